@@ -1,0 +1,3 @@
+"""The AI Trading League."""
+
+__version__ = "1.0.0"

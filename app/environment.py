@@ -1,0 +1,49 @@
+"""Where settings come from: the process's environment, over a `.env` file in the current folder."""
+
+import io
+import os
+from pathlib import Path
+
+from app.errors import BadInput
+from app.files import decode_text
+
+PREFIX = "LEAGUE_"
+MAX_ENV_FILE_BYTES = 1 << 20
+
+
+def env_file() -> Path:
+    return Path(os.environ.get("LEAGUE_ENV_FILE") or ".env")
+
+
+def from_file() -> dict[str, str]:
+    path = env_file()
+    if not path.is_file():
+        return {}
+    try:
+        if path.stat().st_size > MAX_ENV_FILE_BYTES:
+            raise BadInput(f"{path} is over 1 MB, so it is not a settings file. Start again from .env.example.")
+        text = decode_text(path.read_bytes())
+    except OSError as error:
+        raise BadInput(f"{path} can't be read: {error.strerror}.") from None
+
+    from dotenv.parser import parse_stream
+
+    values = {}
+    for line in parse_stream(io.StringIO(text)):
+        if line.error or (line.key is not None and line.value is None):
+            raw = line.original.string
+            number = line.original.line + raw[: len(raw) - len(raw.lstrip())].count("\n")
+            # The line itself is not shown: it may hold a secret.
+            raise BadInput(f"{path}, line {number}: write each setting as NAME=value, and close any quote.")
+        if line.key and line.value and line.value.strip():
+            values[line.key.upper()] = line.value.strip()
+    return values
+
+
+def from_process() -> dict[str, str]:
+    return {name: value.strip() for name, value in os.environ.items() if name.startswith(PREFIX) and value.strip()}
+
+
+def everything() -> dict[str, str]:
+    """An empty value counts as not set."""
+    return from_file() | from_process()

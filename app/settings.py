@@ -1,0 +1,73 @@
+"""Typed settings. Each part of the league declares its own `Section`, so a process reads only what it needs."""
+
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from app import environment
+from app.errors import BadInput
+
+
+def _split(value: object) -> object:
+    return [part for part in re.split(r"[,;\s]+", value) if part] if isinstance(value, str) else value
+
+
+def _web_address(value: str) -> str:
+    parts = urlsplit(value)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"\s", value):
+        raise ValueError("it must be an address that starts with http:// or https://")
+    return value.rstrip("/")
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Listed = BeforeValidator(_split)
+"""For a setting that holds several values, separated by commas or spaces."""
+
+
+class Section(BaseSettings):
+    """A field `venue_url` is the setting `LEAGUE_VENUE_URL`."""
+
+    model_config = SettingsConfigDict(extra="ignore", frozen=True)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # `load` supplies the values, because the stock reader can't take a file as Windows saves it.
+        return (init_settings,)
+
+    @classmethod
+    def load(cls) -> Self:
+        given = environment.everything()
+        names = {field: environment.PREFIX + field.upper() for field in cls.model_fields}
+        try:
+            return cls.model_validate({field: given[name] for field, name in names.items() if name in given})
+        except ValidationError as error:
+            problems = (
+                ": ".join(
+                    [*(names[str(field)] for field in issue["loc"][:1]), issue["msg"].removeprefix("Value error, ")]
+                )
+                for issue in error.errors(include_input=False)
+            )
+            raise BadInput(
+                f"{'; '.join(problems)}. Correct it in {environment.env_file()} or the environment."
+            ) from None
+
+
+class Settings(Section):
+    """What every live league needs."""
+
+    venue_url: WebAddress | None = None
+    coins: Annotated[tuple[str, ...], Listed] = ("BTC", "ETH", "SOL", "XRP", "ADA", "DOGE", "LINK", "LTC")
+    public_url: WebAddress | None = None
+    language: Literal["en", "es"] = "en"
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] = 8000
