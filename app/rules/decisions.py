@@ -1,0 +1,108 @@
+"""Steps 3 and 4 of the hour: the machines' answers, the seal, and the seal's time-stamp."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from hashlib import sha256
+
+from app.rules.entries import Answer, Fault, Refusal, Seal, SitOut, Stamp
+from app.rules.money import exact
+from app.rules.records import Answered, Decision, Failed, Malformed, RefusalCause, Reply
+from app.rules.season import Machine, Season
+from app.rules.step import OutOfTurn, Step
+
+
+def machine_seed(season_seed: int, name: str) -> int:
+    """31 bits, so that any language's generator accepts it."""
+    return int.from_bytes(sha256(f"{season_seed}:{name}".encode()).digest()[:4], "big") >> 1
+
+
+def to_ask(season: Season) -> list[str]:
+    """The machines that are not sitting out this hour."""
+    return [
+        name
+        for name, machine in season.machines.items()
+        if machine.sits_out_until is None or season.hour > machine.sits_out_until
+    ]
+
+
+@exact
+def seal(season: Season, replies: Mapping[str, Reply], at: datetime) -> Step:
+    """`replies` holds one reply from each machine of `to_ask`."""
+    step = Step(season, "decisions")
+    if not season.hour <= at <= season.after_close(season.rules.seal_by_seconds):
+        raise OutOfTurn(f"a seal at {at} is outside its window")
+    asked, due = to_ask(season), season.after_close(season.rules.answers_by_seconds)
+    for name, machine in season.machines.items():
+        reply = replies[name] if name in asked else None
+        if reply is None:
+            step.record(SitOut(hour=step.hour, machine=name))
+        elif isinstance(reply, Failed):
+            _record_fault(step, machine, reply)
+        elif reply.at > due:
+            _record_fault(step, machine, Failed(cause="late", detail="answered after the deadline", calls=reply.calls))
+        else:
+            _record_answer(step, machine, reply)
+    step.record(Seal(hour=step.hour, at=at))
+    return step
+
+
+def stamp(season: Season, authority: str, time: datetime, token: str, certificate: str | None) -> Step:
+    """Record a token that has been checked, and found to be older than this hour's fills."""
+    step = Step(season, "fills")
+    size = season.sealed_size
+    if size is None or season.stamped or time >= season.after_close(season.rules.fills_from_seconds):
+        raise OutOfTurn("a time-stamp comes once, between a seal and its fills")
+    step.record(Stamp(hour=step.hour, size=size, authority=authority, time=time, token=token, certificate=certificate))
+    return step
+
+
+def _record_fault(step: Step, machine: Machine, reply: Failed) -> None:
+    in_a_row = machine.faults_in_a_row + 1
+    step.record(
+        Fault(
+            hour=step.hour,
+            machine=machine.name,
+            cause=reply.cause,
+            detail=reply.detail,
+            in_a_row=in_a_row,
+            sit_out_hours=min(2 ** (in_a_row - 1) - 1, step.season.rules.max_sit_out_hours),
+            calls=reply.calls,
+        )
+    )
+
+
+def _record_answer(step: Step, machine: Machine, reply: Answered) -> None:
+    hour, name = step.hour, machine.name
+    standing: dict[str, Decision] = {}
+    refusals = []
+    for sent in reply.decisions:
+        if isinstance(sent, Malformed):
+            refusals.append(
+                Refusal(hour=hour, machine=name, robot=sent.robot, of="decision", cause="malformed", detail=sent.detail)
+            )
+        elif cause := _refusal_for(sent, machine, standing, step.season):
+            refusals.append(
+                Refusal(hour=hour, machine=name, robot=sent.robot, of="decision", cause=cause, decision=sent)
+            )
+        else:
+            standing[sent.robot] = sent
+    step.record(
+        Answer(hour=hour, machine=name, at=max(reply.at, hour), decisions=tuple(standing.values()), calls=reply.calls)
+    )
+    for refusal in refusals:
+        step.record(refusal)
+
+
+def _refusal_for(
+    decision: Decision, machine: Machine, standing: Mapping[str, Decision], season: Season
+) -> RefusalCause | None:
+    robot = machine.robots.get(decision.robot)
+    if robot is None:
+        return "unknown_robot"
+    if robot.status != "active":
+        return "not_active"
+    if robot.coin not in season.with_candle:
+        return "no_candle"
+    if robot.id in standing:
+        return "duplicate"
+    return None
