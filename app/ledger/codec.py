@@ -1,0 +1,31 @@
+r"""Entries as bytes, format 1.
+
+An entry is one JSON object in UTF-8, with its keys sorted and no whitespace. It holds no floats: decimals are strings
+of digits and a point, and times are whole seconds in UTC. The tree's leaf is those bytes; a file adds `\n`.
+
+    {"at":"2025-01-01T00:00:07Z","hour":"2025-01-01T00:00:00Z","kind":"seal","seq":7}
+"""
+
+import msgspec
+
+from app.errors import BadInput
+from app.rules.entries import FORMAT, AnyEntry, Entry, SeasonOpen
+from app.rules.money import plain
+
+_ENCODER = msgspec.json.Encoder(order="sorted", decimal_format=plain)
+_DECODER: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(AnyEntry)
+
+
+def encode(value: object) -> bytes:
+    """The canonical bytes of an entry, or of any other record that is hashed or stored."""
+    return _ENCODER.encode(value)
+
+
+def decode(line: bytes) -> Entry:
+    try:
+        entry = _DECODER.decode(line)
+    except msgspec.DecodeError as error:
+        raise BadInput(f"A ledger entry can't be read ({error}). If a newer release wrote it, upgrade.") from None
+    if isinstance(entry, SeasonOpen) and entry.format > FORMAT:
+        raise BadInput(f"Season {entry.season} is in ledger format {entry.format}; upgrade the league to read it.")
+    return entry

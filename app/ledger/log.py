@@ -1,0 +1,89 @@
+"""One season's log, as the referee writes it: in the store, batched by the day, or in memory."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from app.ledger import codec
+from app.ledger.blobs import Blob
+from app.ledger.checkpoints import Checkpoint, Signer
+from app.ledger.high_water import HighWater, WouldFork
+from app.ledger.store import Store
+from app.rules.entries import DayClose, Entry, SeasonStop
+
+
+class Log(Protocol):
+    def append(self, entries: Sequence[Entry], blobs: Sequence[Blob] = ()) -> None:
+        """All of them or none."""
+
+    def publish(self) -> Checkpoint | None:
+        """Make what was appended public, under a signed checkpoint. Safe to repeat."""
+
+
+@dataclass(frozen=True)
+class SignedLog:
+    store: Store
+    signer: Signer
+    season: int
+    origin: str
+    high_water: HighWater | None = None
+    before_signing: Callable[[int], None] | None = None  # given the season; copies its new entries off the host
+
+    def append(self, entries: Sequence[Entry], blobs: Sequence[Blob] = ()) -> None:
+        self.store.append(self.season, entries[0].seq, [codec.encode(entry) for entry in entries], blobs)
+
+    def publish(self) -> Checkpoint:
+        store, season = self.store, self.season
+        if self.high_water:
+            self.high_water.check(store)
+        size, last = store.size(season), store.checkpoint(season)
+        if last and (last.size > size or store.root(season, last.size) != last.root):
+            raise WouldFork(f"The tree of season {season} no longer gives the root that was signed at {last.size}.")
+        if last and last.size == size:
+            return last
+        if self.before_signing:
+            self.before_signing(season)
+        checkpoint = self.signer.sign(self.origin, size, store.root(season, size))
+        # The record first: the site serves a checkpoint from the moment that it is in the database.
+        if self.high_water:
+            self.high_water.raise_to(checkpoint)
+        store.add_checkpoint(season, checkpoint)
+        return checkpoint
+
+
+class DailyLog:
+    """A replay need not make each hour durable, only each day."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._entries: list[Entry] = []
+        self._blobs: list[Blob] = []
+        self._due = False
+
+    def append(self, entries: Sequence[Entry], blobs: Sequence[Blob] = ()) -> None:
+        self._entries += entries
+        self._blobs += blobs
+        self._due = self._due or not {DayClose, SeasonStop}.isdisjoint(map(type, entries))
+
+    def publish(self) -> Checkpoint | None:
+        if not self._due:
+            return None
+        self._log.append(self._entries, self._blobs)
+        self._entries, self._blobs, self._due = [], [], False
+        return self._log.publish()
+
+
+class MemoryLog:
+    """For seasons that are played only to be measured."""
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self.blobs: dict[str, Blob] = {}
+
+    def append(self, entries: Sequence[Entry], blobs: Sequence[Blob] = ()) -> None:
+        assert entries[0].seq == len(self.entries)
+        self.entries += entries
+        self.blobs.update((blob.hash, blob) for blob in blobs)
+
+    def publish(self) -> None:
+        return None

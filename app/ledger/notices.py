@@ -1,0 +1,42 @@
+"""What the referee announces outside any season's log. Notices are not signed, and prove nothing."""
+
+from datetime import datetime
+
+import msgspec
+import sqlalchemy as sql
+
+from app.ledger import codec, tables
+from app.ledger.store import Store
+from app.rules.records import Entrant, Mode, Previous, Record
+
+
+class Upcoming(Record, frozen=True, kw_only=True, tag_field="kind", tag="upcoming"):
+    """A season that will open at `start`, or at the first hour after it that has a Bitcoin candle."""
+
+    season: int
+    mode: Mode
+    start: datetime
+    days: int
+    coins: tuple[str, ...]
+    machines: tuple[Entrant, ...]
+    key: str
+    previous: Previous | None = None
+
+
+def announce(store: Store, notice: Upcoming) -> None:
+    if notice != latest(store):
+        with store.database.writing() as connection:
+            seq = connection.scalar(sql.select(sql.func.coalesce(sql.func.max(tables.notices.c.seq) + 1, 0)))
+            connection.execute(tables.notices.insert().values(seq=seq, body=codec.encode(notice)))
+
+
+def latest(store: Store) -> Upcoming | None:
+    with store.database.reading() as connection:
+        body = connection.scalar(sql.select(tables.notices.c.body).order_by(tables.notices.c.seq.desc()).limit(1))
+    return None if body is None else msgspec.json.decode(body, type=Upcoming)
+
+
+def upcoming(store: Store) -> Upcoming | None:
+    """The latest notice, unless its season has opened."""
+    notice = latest(store)
+    return notice if notice and notice.season not in store.seasons() else None

@@ -1,0 +1,212 @@
+"""The SQL store: every season's entries, tree and checkpoints, and the blobs that they name."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import sqlalchemy as sql
+
+from app.errors import BadInput
+from app.home import Home, Kind
+from app.ledger import codec, merkle, tables
+from app.ledger.blobs import PUBLIC_KINDS, Blob
+from app.ledger.checkpoints import Checkpoint
+from app.ledger.database import Database
+from app.rules.entries import Entry, SeasonOpen
+from app.rules.fold import fold
+from app.rules.records import LIVE_MODES
+from app.rules.season import Season
+
+_PAGE = 2000
+
+
+class Stale(Exception):
+    """The log is not the size that the writer believes: someone else appended, or a lost commit took effect."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Fixed by a store's first season."""
+
+    id: str
+    kind: Kind
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    @classmethod
+    def open(cls, home: Home, *, expect: Kind | None = None) -> Self:
+        """Connect and migrate. With `expect`, a store of the other kind is refused."""
+        store = cls(Database(home))
+        try:
+            # The kind first: a replay must not so much as migrate a live league.
+            if expect is not None and store.database.revision() is not None:
+                store._require(store.identity(), expect)
+            store.database.migrate()
+        except BaseException:
+            store.close()
+            raise
+        return store
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def identity(self) -> Identity | None:
+        with self.database.reading() as connection:
+            return _identity(connection)
+
+    def seasons(self) -> list[int]:
+        with self.database.reading() as connection:
+            return list(connection.scalars(sql.select(tables.seasons.c.season).order_by(tables.seasons.c.season)))
+
+    def choose_season(self, number: int | None) -> int:
+        """The season that a person asked for, or the latest."""
+        known = self.seasons()
+        if not known:
+            raise BadInput(f"{self.database.name} holds no season yet. Play one with `league demo`, or check --home.")
+        if number is not None and number not in known:
+            raise BadInput(f"--season: there is no season {number}. The latest is {known[-1]}.")
+        return known[-1] if number is None else number
+
+    def size(self, season: int) -> int:
+        with self.database.reading() as connection:
+            return _size(connection, season)
+
+    def lines(self, season: int, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+        """The bytes of entries `start` up to `stop`, a page at a time, with no connection held in between."""
+        column = tables.entries.c
+        stop = self.size(season) if stop is None else stop
+        for first in range(start, stop, _PAGE):
+            within = column.season == season, column.seq >= first, column.seq < min(first + _PAGE, stop)
+            with self.database.reading() as connection:
+                page = connection.scalars(sql.select(column.body).where(*within).order_by(column.seq)).all()
+            if not page:
+                return
+            yield from page
+
+    def entries(self, season: int, start: int = 0, stop: int | None = None) -> Iterator[Entry]:
+        return map(codec.decode, self.lines(season, start, stop))
+
+    def fold(self, season: int, stop: int | None = None) -> Season:
+        return fold(self.entries(season, 0, stop))
+
+    def checkpoint(self, season: int, size: int | None = None) -> Checkpoint | None:
+        """The one at `size`, or the latest. What lies beyond the latest is not public yet."""
+        column = tables.checkpoints.c
+        query = sql.select(column.note).where(column.season == season).order_by(column.size.desc()).limit(1)
+        with self.database.reading() as connection:
+            note = connection.scalar(query if size is None else query.where(column.size == size))
+        return None if note is None else Checkpoint.parse(note)
+
+    def checkpoints(self, season: int, after: int = 0, limit: int | None = None) -> list[Checkpoint]:
+        """Those larger than `after`, oldest first."""
+        column = tables.checkpoints.c
+        query = sql.select(column.note).where(column.season == season, column.size > after).order_by(column.size)
+        with self.database.reading() as connection:
+            return [Checkpoint.parse(note) for note in connection.scalars(query.limit(limit))]
+
+    def published_size(self, season: int) -> int:
+        latest = self.checkpoint(season)
+        return latest.size if latest else 0
+
+    def root(self, season: int, size: int) -> bytes:
+        with self.database.reading() as connection:
+            return merkle.Frontier.load(size, partial(_nodes, connection, season)).root
+
+    def inclusion_proof(self, season: int, index: int, size: int) -> list[bytes]:
+        with self.database.reading() as connection:
+            return merkle.inclusion_proof(index, size, partial(_nodes, connection, season))
+
+    def consistency_proof(self, season: int, old: int, new: int) -> list[bytes]:
+        with self.database.reading() as connection:
+            return merkle.consistency_proof(old, new, partial(_nodes, connection, season))
+
+    def blob(self, digest: str, *, private_too: bool = False) -> Blob | None:
+        column = tables.blobs.c
+        query = sql.select(column.kind, column.data).where(column.hash == digest)
+        with self.database.reading() as connection:
+            row = connection.execute(query if private_too else query.where(column.kind.in_(PUBLIC_KINDS))).first()
+        return None if row is None else Blob(row.kind, row.data)
+
+    def append(self, season: int, after: int, lines: Sequence[bytes], blobs: Iterable[Blob] = ()) -> None:
+        """Add entries to a log that holds exactly `after`, with their nodes and blobs: all of it or none."""
+        with self.database.writing() as connection:
+            size = _size(connection, season)
+            if size != after:
+                raise Stale(f"season {season} holds {size} entries, not {after}")
+            if after == 0:
+                self._register(connection, season, codec.decode(lines[0]))
+            # Loaded inside the transaction, because a copy in memory would be wrong after a rollback.
+            nodes = merkle.Frontier.load(after, partial(_nodes, connection, season)).extend(lines)
+            _insert(connection, tables.entries, [(season, seq, line) for seq, line in enumerate(lines, after)])
+            _insert(connection, tables.nodes, [(season, *node) for node in nodes])
+            _add_blobs(connection, blobs)
+
+    def add_blobs(self, blobs: Iterable[Blob]) -> None:
+        with self.database.writing() as connection:
+            _add_blobs(connection, blobs)
+
+    def add_checkpoint(self, season: int, checkpoint: Checkpoint) -> None:
+        with self.database.writing() as connection:
+            _insert(connection, tables.checkpoints, [(season, checkpoint.size, checkpoint.note)])
+
+    def _register(self, connection: sql.Connection, season: int, opening: Entry) -> None:
+        assert isinstance(opening, SeasonOpen) and opening.season == season
+        kind: Kind = "live" if opening.mode in LIVE_MODES else "practice"
+        identity = _identity(connection)
+        self._require(identity, kind)
+        if identity is None:
+            _insert(connection, tables.league, [(1, opening.origin.rpartition("/")[0], kind)])
+        _insert(connection, tables.seasons, [(season, opening.mode, kind)])
+
+    def _require(self, identity: Identity | None, kind: Kind) -> None:
+        if identity is not None and identity.kind != kind:
+            refused = "a replay or a demo" if kind == "practice" else "a live season"
+            raise BadInput(
+                f"{self.database.name} is a {identity.kind} store, so {refused} can't be played in it. "
+                "Choose another --home, or another LEAGUE_DATABASE_URL."
+            )
+
+
+def _identity(connection: sql.Connection) -> Identity | None:
+    row = connection.execute(sql.select(tables.league.c.id, tables.league.c.kind)).first()
+    return None if row is None else Identity(row.id, row.kind)
+
+
+def _size(connection: sql.Connection, season: int) -> int:
+    last = connection.scalar(sql.select(sql.func.max(tables.entries.c.seq)).where(tables.entries.c.season == season))
+    return 0 if last is None else int(last) + 1
+
+
+def _nodes(connection: sql.Connection, season: int, keys: Sequence[merkle.Key]) -> dict[merkle.Key, bytes]:
+    # Integers only, written out: each arm is then one look-up by primary key on both databases.
+    arms = [
+        f"SELECT level, idx, hash FROM nodes WHERE season = {season:d} AND level = {level:d} AND idx = {index:d}"
+        for level, index in keys
+    ]
+    rows = connection.exec_driver_sql(" UNION ALL ".join(arms)) if arms else ()
+    return {(level, index): digest for level, index, digest in rows}
+
+
+def _insert(connection: sql.Connection, table: sql.TableClause, rows: list[tuple[object, ...]]) -> None:
+    # Straight to the driver: a replay writes some 70,000 rows, and Core's per-row work would double the time.
+    mark = "?" if connection.dialect.name == "sqlite" else "%s"
+    names = table.c.keys()
+    statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({', '.join([mark] * len(names))})"
+    if rows:
+        connection.exec_driver_sql(statement, rows)
+
+
+def _add_blobs(connection: sql.Connection, blobs: Iterable[Blob]) -> None:
+    for blob in blobs:
+        if connection.scalar(sql.select(tables.blobs.c.hash).where(tables.blobs.c.hash == blob.hash)) is None:
+            _insert(connection, tables.blobs, [(blob.hash, blob.kind, blob.data)])
