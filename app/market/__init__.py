@@ -1,0 +1,1 @@
+"""Candles and quotes: from Coinbase, from files, or generated."""

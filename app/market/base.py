@@ -1,0 +1,60 @@
+"""What the referee asks of a market."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import Protocol
+
+from app.errors import BadInput
+from app.rules.book import Rules
+from app.rules.money import MAX_DIGITS, within_limits
+from app.rules.records import Candle, Quote
+
+MAX_COINS = 50
+HOUR_SECONDS = 3600
+
+Series = dict[int, Candle]
+"""One coin's candles by open time in Unix seconds, oldest first."""
+
+
+class Market(Protocol):
+    name: str
+
+    def candles(self, hour: datetime, coins: Sequence[str], until: datetime) -> dict[str, Candle]:
+        """The candles that close at `hour`, as far as they can be had before `until`."""
+
+    def quotes(self, hour: datetime, coins: Sequence[str], rules: Rules) -> dict[str, Quote]:
+        """Each coin's first valid quote in the fill window after `hour`, where there is one."""
+
+    def history(self, hour: datetime, coins: Sequence[str], count: int, until: datetime) -> dict[str, Series]:
+        """Up to `count` candles a coin, before the one that closes at `hour`."""
+
+
+def coin_list(names: Iterable[str], setting: str, guardian_coin: str) -> tuple[str, ...]:
+    """`btc`, `ETH/USD` and `SOL-USD` alike become product ids: Bitcoin first, the rest sorted."""
+    coins = set()
+    for name in filter(None, (name.strip() for name in names)):
+        match = re.fullmatch(r"([A-Z0-9]{1,20})(?:[-/_]USD)?", name.upper())
+        if match is None:
+            raise BadInput(f"{setting}: {name!r} is not a coin against USD. Write it as BTC or BTC-USD.")
+        coins.add(f"{match[1]}-USD")
+    if guardian_coin not in coins:
+        raise BadInput(f"{setting}: the guardians trade Bitcoin, so the list must include {guardian_coin}.")
+    if len(coins) > MAX_COINS:
+        raise BadInput(f"{setting}: {len(coins)} coins is over the limit of {MAX_COINS}.")
+    return (guardian_coin, *sorted(coins - {guardian_coin}))
+
+
+def candle_problem(candle: Candle) -> str | None:
+    """Why this can't be a real candle, if it can't."""
+    prices: tuple[Decimal, ...] = (candle.open, candle.high, candle.low, candle.close)
+    if not all(map(within_limits, (*prices, candle.volume))):
+        return f"a number is not finite, or has over {MAX_DIGITS} digits before or after its point"
+    if min(prices) <= 0:
+        return "a price is zero or less"
+    if candle.high < candle.low:
+        return "the high is under the low"
+    if candle.volume < 0:
+        return "the volume is negative"
+    return None

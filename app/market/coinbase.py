@@ -1,0 +1,100 @@
+"""The live market: keeps asking the venue while a window is open, and never makes up a price."""
+
+import logging
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from app.clock import Clock
+from app.market.base import HOUR_SECONDS, Series
+from app.market.venue import PAGE_CANDLES, TIMEOUT_SECONDS, Venue, VenueError
+from app.rules.book import Rules
+from app.rules.quotes import fill_window, is_valid
+from app.rules.records import Candle, Quote
+
+SETTLE = timedelta(seconds=30)
+"""A candle counts as final once the next has begun at the venue, or else this long after its close."""
+
+_LAST_CALL = timedelta(seconds=TIMEOUT_SECONDS + 3)  # no request starts later than this before a deadline
+_MAX_AHEAD = timedelta(seconds=30)  # a book dated further into the future is not believed
+_PRODUCTS_FRESH = timedelta(seconds=20)
+_MAX_PAUSE_SECONDS = 15
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class CoinbaseMarket:
+    def __init__(self, venue: Venue, clock: Clock) -> None:
+        self.name = venue.name
+        self._venue, self._clock = venue, clock
+
+    def candles(self, hour: datetime, coins: Sequence[str], until: datetime) -> dict[str, Candle]:
+        close = int(hour.timestamp())
+
+        def closed_candle(coin: str) -> Candle:
+            settled = self._clock.now() >= hour + SETTLE
+            series = self._venue.candles(coin, close - HOUR_SECONDS, close)
+            if close - HOUR_SECONDS not in series or not (settled or close in series):
+                raise VenueError(f"{self.name} has no final candle for {coin}")
+            return series[close - HOUR_SECONDS]
+
+        return self._gather(coins, closed_candle, until - _LAST_CALL)
+
+    def quotes(self, hour: datetime, coins: Sequence[str], rules: Rules) -> dict[str, Quote]:
+        trading: dict[str, bool] = {}
+        checked_at: datetime | None = None
+
+        def valid_quote(coin: str) -> Quote:
+            nonlocal trading, checked_at
+            if checked_at is None or self._clock.now() - checked_at > _PRODUCTS_FRESH:
+                trading, checked_at = self._venue.products(), self._clock.now()
+            if not trading.get(coin):
+                raise VenueError(f"{coin} is not open for trading at {self.name}")
+            quote = self._venue.book(coin)
+            if not is_valid(quote, hour, rules) or quote.time > self._clock.now() + _MAX_AHEAD:
+                raise VenueError(f"{coin}'s order book is stale, crossed or too wide")
+            return quote
+
+        return self._gather(coins, valid_quote, fill_window(hour, rules)[1] - timedelta(seconds=1))
+
+    def history(self, hour: datetime, coins: Sequence[str], count: int, until: datetime) -> dict[str, Series]:
+        last = int(hour.timestamp()) - 2 * HOUR_SECONDS
+        first = last - (count - 1) * HOUR_SECONDS
+        span = PAGE_CANDLES * HOUR_SECONDS
+        # Newest first, so that a history which is cut short still reaches the present.
+        pages = {coin: list(range(last, first - 1, -span)) for coin in coins}
+        history: dict[str, Series] = {coin: {} for coin in coins}
+
+        def remaining_pages(coin: str) -> None:
+            while pages[coin] and self._clock.now() < until:
+                newest = pages[coin][0]
+                history[coin] |= self._venue.candles(coin, max(newest - span + HOUR_SECONDS, first), newest)
+                del pages[coin][0]
+
+        self._gather(coins, remaining_pages, until - _LAST_CALL)
+        return {coin: dict(sorted(series.items())) for coin, series in history.items()}
+
+    def _gather(self, coins: Sequence[str], fetch: Callable[[str], T], until: datetime) -> dict[str, T]:
+        """Go round the coins that are still missing, with back-off, so that one coin's trouble holds up no other."""
+        found: dict[str, T] = {}
+        problems: dict[str, VenueError] = {}
+        pause = 1
+        while True:
+            for coin in coins:
+                # Each round is cut short by the deadline, but a late start still gets one try.
+                if coin in found or (problems and self._clock.now() > until):
+                    continue
+                try:
+                    found[coin] = fetch(coin)
+                except VenueError as error:
+                    problems[coin] = error
+                self._clock.sleep(0)
+            left = (until - self._clock.now()).total_seconds()
+            if len(found) == len(coins) or left <= 0:
+                break
+            self._clock.sleep(min(pause, left))
+            pause = min(2 * pause, _MAX_PAUSE_SECONDS)
+        for problem in dict.fromkeys(str(error) for coin, error in problems.items() if coin not in found):
+            log.warning("%s", problem)
+        return {coin: found[coin] for coin in coins if coin in found}
