@@ -1,0 +1,1 @@
+"""Machines: their folders and snapshots, their processes, and what is said to them."""

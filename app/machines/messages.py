@@ -1,0 +1,79 @@
+"""What the league says to a machine: protocol 1, one JSON object a line. See `docs/machines.md`."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from app.machines.base import History
+from app.rules.births import may_breed
+from app.rules.decisions import machine_seed
+from app.rules.money import exact, plain
+from app.rules.records import Candle
+from app.rules.season import Machine, Robot, Season
+
+PROTOCOL = 1
+END = b'{"type":"end"}\n'
+
+_ACCOUNTS = msgspec.json.Encoder(decimal_format=plain)
+_CANDLES = msgspec.json.Encoder(decimal_format="number")
+
+
+def _row(opened: int, candle: Candle) -> tuple[object, ...]:
+    return opened, candle.open, candle.high, candle.low, candle.close, candle.volume
+
+
+def history_part(history: History) -> msgspec.Raw:
+    rows = {coin: [_row(*item) for item in series.items()] for coin, series in history.items()}
+    return msgspec.Raw(_CANDLES.encode(rows))
+
+
+def candles_part(season: Season, candles: Mapping[str, Candle]) -> msgspec.Raw:
+    opened = int(season.hour.timestamp()) - 3600
+    return msgspec.Raw(_CANDLES.encode({coin: _row(opened, candle) for coin, candle in candles.items()}))
+
+
+def line(message: Mapping[str, object]) -> bytes:
+    return _ACCOUNTS.encode(message) + b"\n"
+
+
+def start(season: Season, name: str, history: msgspec.Raw) -> bytes:
+    opening = season.opening
+    return line(
+        {
+            "type": "start",
+            "protocol": PROTOCOL,
+            "machine": name,
+            "seed": machine_seed(opening.seed, name),
+            "rules": opening.rules,
+            "coins": opening.coins,
+            "language": opening.language,
+            "history": history,
+        }
+    )
+
+
+@exact
+def hour(season: Season, name: str, candles: msgspec.Raw) -> bytes:
+    machine = season.machines[name]
+    robots = [_robot(season, machine, robot) for robot in machine.robots.values() if robot.status != "dead"]
+    return line({"type": "hour", "time": season.hour, "candles": candles, "robots": robots, "results": machine.results})
+
+
+def _robot(season: Season, machine: Machine, robot: Robot) -> dict[str, object]:
+    return {
+        "id": robot.id,
+        "desk": robot.desk,
+        "coin": robot.coin,
+        "parent": robot.parent,
+        "status": robot.status,
+        "cash": robot.cash,
+        "quantity": robot.quantity,
+        "value": season.value_of(robot),
+        "baseline": robot.baseline,
+        "cost": robot.cost,
+        "opened_at": robot.opened_at,
+        "closed_trades": robot.trades.closed,
+        "profit_factor": robot.trades.profit_factor,
+        "probation": robot.probation,
+        "may_breed": may_breed(season, machine, robot),
+    }
