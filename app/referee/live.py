@@ -1,0 +1,189 @@
+"""A live league: season after season, working out what is due from the ledger and the clock alone."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from app.clock import Clock, whole_hour, whole_second
+from app.ledger import notices
+from app.ledger.league import League
+from app.machines.base import Machines, Question, Replies
+from app.machines.start import start_machines
+from app.market.base import Market
+from app.referee import succession
+from app.referee.plan import Plan
+from app.referee.recorded import RecordedMarket
+from app.referee.referee import Referee, Stamper
+from app.referee.succession import Succession
+from app.referee.wishes import read_wishes
+from app.reports.export import archive_name, write_archive
+from app.rules.book import HOUR
+from app.rules.entries import Entry, SeasonOpen
+from app.rules.fold import begin
+from app.rules.season import Season
+
+
+@dataclass(frozen=True, kw_only=True)
+class World:
+    """All that a live league is given. Tests hand in a fast clock and a fake venue."""
+
+    clock: Clock
+    market: Market
+    plan: Callable[[datetime], Plan]  # given the start; reads the roster and the settings as they are now
+    machines: Callable[[League, Season, Clock], Machines] = start_machines
+    stamper: Callable[[SeasonOpen], Stamper | None] = lambda opening: None
+    before_signing: Callable[[int], None] | None = None
+    on_entries: Callable[[Season, Sequence[Entry]], None] | None = None
+    on_upcoming: Callable[[Plan], None] | None = None
+
+
+class _Bench:
+    """A season's machines, started when first asked: by then the season and its snapshots are in the store."""
+
+    def __init__(self, start: Callable[[Season], Machines]) -> None:
+        self._start = start
+        self._machines: Machines | None = None
+
+    def prepare(self, season: Season) -> Machines:
+        self._machines = self._machines or self._start(season)
+        return self._machines
+
+    def ask(self, question: Question) -> Replies:
+        return self.prepare(question.season).ask(question)
+
+    def close(self) -> None:
+        machines, self._machines = self._machines, None
+        if machines:
+            machines.close()
+
+
+class LiveLeague:
+    """The caller holds the `RefereeLock`. After an exception, call `tick` again: it goes on from the ledger."""
+
+    def __init__(self, league: League, world: World) -> None:
+        self._league, self._world = league, world
+        self._bench = _Bench(lambda season: world.machines(league, season, world.clock))
+        self._referee: Referee | None = None
+        self._next = Succession()
+        self._announced: notices.Upcoming | None = None
+        self._in_step_with_ledger = False
+
+    @property
+    def season(self) -> Season | None:
+        """The one being played."""
+        return self._referee.season if self._referee else None
+
+    def tick(self) -> datetime:
+        """Do everything that is due, and return when something next is."""
+        if not self._in_step_with_ledger:
+            self._load()
+        self._in_step_with_ledger = False
+        while (due := self._play() if self._referee else self._wait_for_opening()) is None:
+            pass
+        self._in_step_with_ledger = True
+        return due
+
+    def close(self) -> None:
+        self._bench.close()
+
+    def _load(self) -> None:
+        store = self._league.store
+        if self._league.high_water:
+            self._league.high_water.check(store)
+        abandoned, numbers = succession.after_abandoning(self._league), store.seasons()
+        if abandoned or not numbers:
+            self._referee, self._next = None, abandoned or Succession()
+            return
+        season = store.fold(numbers[-1])
+        if self._referee is None or self._referee.season.opening != season.opening:
+            self._referee = self._new_referee(season)
+        self._referee.resume(season)
+
+    def _new_referee(self, season: Season) -> Referee:
+        world, number = self._world, season.opening.season
+        self._bench.close()
+        return Referee(
+            season,
+            log=replace(self._league.log(number), before_signing=world.before_signing),
+            clock=world.clock,
+            market=RecordedMarket(world.market, self._league.store, number),
+            machines=self._bench,
+            stamper=world.stamper(season.opening),
+            on_entries=world.on_entries,
+        )
+
+    def _play(self) -> datetime | None:
+        """One step. None when there may be more to do at once."""
+        referee = self._referee
+        assert referee is not None
+        season, due = referee.season, referee.due()
+        if due is None:
+            self._finish(season)
+        elif due <= self._world.clock.now():
+            referee.step()
+        elif (
+            season.phase == "reading"
+            and (stop := read_wishes(self._league.home).stop)
+            and stop.season == season.opening.season
+        ):
+            referee.stop(stop.reason)
+        else:
+            if season.phase == "reading":
+                self._bench.prepare(season)  # now, while there is time to spare
+            return due
+        return None
+
+    def _finish(self, season: Season) -> None:
+        home, number = self._league.home, season.opening.season
+        self._bench.close()
+        if not (home.archives / archive_name(number)).exists():
+            write_archive(self._league.store, number, home.archives)
+        shutil.rmtree(home.machines / str(number - 1), ignore_errors=True)  # the latest season's logs stay
+        self._next, self._referee = succession.after(self._league, season), None
+
+    def _wait_for_opening(self) -> datetime | None:
+        world, wishes = self._world, read_wishes(self._league.home)
+        now = world.clock.now()
+        plan = self._next.applied_to(world.plan(now), wishes)
+        window = timedelta(seconds=plan.rules.reading_by_seconds)
+        # A season opens only at an hour that was announced before it came.
+        announced = self._announced or notices.upcoming(self._league.store)
+        start = announced.start if announced and announced.season == self._next.number else None
+        if start is None or start > now or world.clock.now() >= start + window:
+            start = whole_hour(world.clock.now()) + HOUR
+        plan = replace(plan, start=max(filter(None, (start, self._next.earliest, wishes.not_before))))
+        if plan.start <= now:
+            if self._open(plan, plan.start + window):
+                return None
+            plan = replace(plan, start=plan.start + HOUR)
+        self._announce(plan)
+        return plan.start
+
+    def _open(self, plan: Plan, until: datetime) -> bool:
+        candles = self._world.market.candles(plan.start, plan.coins, until)
+        now = whole_second(self._world.clock.now())
+        if plan.rules.guardian_coin not in candles or not plan.start <= now <= until:
+            return False
+        shutil.rmtree(self._league.home.machines / str(self._next.number), ignore_errors=True)
+        self._referee = self._new_referee(begin(plan.opening(self._next.number, self._league)))
+        self._referee.open_with(candles, now, plan.roster.blobs)
+        return True
+
+    def _announce(self, plan: Plan) -> None:
+        opening = plan.opening(self._next.number, self._league)
+        notice = notices.Upcoming(
+            season=opening.season,
+            mode=opening.mode,
+            start=opening.start,
+            days=opening.rules.days,
+            coins=opening.coins,
+            machines=opening.machines,
+            key=opening.key,
+            previous=opening.previous,
+        )
+        if notice != self._announced:
+            notices.announce(self._league.store, notice)
+            self._announced = notice
+            if self._world.on_upcoming:
+                self._world.on_upcoming(plan)
