@@ -1,0 +1,83 @@
+"""Options and output that commands share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from app.errors import BadInput
+from app.home import home_to_read
+
+if TYPE_CHECKING:
+    from app.ledger.store import Store
+
+HomeOption = Annotated[
+    Path | None, typer.Option("--home", help="The folder that holds the league's database, keys and archives.")
+]
+SeasonOption = Annotated[int | None, typer.Option("--season", help="The season's number. Default: the latest.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+AgentsOption = Annotated[
+    Path | None, typer.Option("--agents", help="A folder with a folder for each machine. Default: the house machines.")
+]
+PortOption = Annotated[int | None, typer.Option("--port", min=0, max=65535, help="The site's port. Default: 8000.")]
+HostOption = Annotated[str | None, typer.Option("--host", help="The address to listen on. Default: loopback.")]
+SeedOption = Annotated[int, typer.Option("--seed", min=0, max=2**53 - 1, help="The same seed gives the same result.")]
+DaysOption = Annotated[int, typer.Option("--days", min=1, max=3660, help="The season's length.")]
+
+
+def command() -> typer.Typer:
+    """With one function it is a command; with several, a group."""
+    return typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def print_json(value: object) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def tell(message: str) -> None:
+    """Progress and warnings go to standard error."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def store_to_read(path: Path | None) -> "Store":
+    from app.ledger.store import Store
+
+    home = home_to_read(path)
+    if not home.has_database:
+        raise BadInput(f"{home.path} holds no league yet. Play a season with `league demo`, or check --home.")
+    return Store.open(home)
+
+
+@contextmanager
+def progress_bar(what: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function that takes how much is done. Off a terminal, a line at each quarter stands in for the bar."""
+    if not sys.stderr.isatty():
+        told = 0
+
+        def report(done: int) -> None:
+            nonlocal told
+            if 4 * done // max(total, 1) > told:
+                told = 4 * done // max(total, 1)
+                tell(f"{what}: {done} of {total}")
+
+        yield report
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(what, total=total)
+        yield lambda done: bar.update(task, completed=done)

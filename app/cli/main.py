@@ -1,0 +1,65 @@
+"""The entry point: finds the command, and turns our errors into one message and an exit code."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from app import __version__
+from app.errors import LeagueError
+
+# Each names a module beside this one, whose `app` is the command. The help is here so that listing imports none.
+COMMANDS = {
+    "demo": "Play a whole season offline on synthetic prices, then serve the site.",
+    "run": "Run the live league and its site.",
+    "replay": "Play a season over stored candles, and print the standings.",
+    "standings": "Print a season's standings, from the ledger.",
+    "export": "Write a season's public files to a folder.",
+    "serve": "Serve the site and the API alone.",
+    "season": "Show the seasons and the all-time points; schedule the next, or end one early.",
+    "verify": "Check an export, an archive or a site: the hashes, the signatures and every rule.",
+    "watch": "Be a witness: follow a league, and raise the alarm if its past changes.",
+    "agent": "Make, check, forge and enter machines.",
+    "data": "Check, import and fetch candle files.",
+    "luck": "The chance of graduating by luck.",
+    "evidence": "Skill or luck: the scorecard and the evidence for each machine.",
+    "lab": "Studies that replay a machine many times.",
+    "mirror": "The owner's controls: rehearse, sign, and switch off.",
+    "status": "What happened last hour, what is next, and the coverage.",
+    "doctor": "Check everything that a live league needs.",
+    "backup": "Back up a league, even while it runs.",
+    "restore": "Bring a league back from a backup, and catch it up.",
+    "database": "Migrate the database, make its roles, or move it to Postgres.",
+}
+
+
+def _usage() -> str:
+    width = max(map(len, COMMANDS))
+    return "\n".join(
+        [
+            "Usage: league COMMAND [OPTIONS]",
+            "",
+            "The AI Trading League: trading machines on real prices, with a ledger that anyone can verify.",
+            "",
+            "Commands:",
+            *(f"  {name:<{width}}  {summary}" for name, summary in COMMANDS.items()),
+            "",
+            "`league COMMAND --help` gives a command's options, and `league --version` the release.",
+        ]
+    )
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name in ("--help", "-h", "--version"):
+        print(f"league {__version__}" if name == "--version" else _usage())
+        return
+    if name not in COMMANDS:
+        print(f"error: there is no command {name!r}.\n\n{_usage()}", file=sys.stderr)
+        sys.exit(2)
+    try:
+        import_module(f"app.cli.{name}").app(args=rest, prog_name=f"league {name}")
+    except LeagueError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(130)

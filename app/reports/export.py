@@ -1,0 +1,117 @@
+"""A season's public files, as a folder or as one archive. `docs/ledger-format.md` defines them."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+import sqlalchemy as sql
+
+from app.errors import BadInput
+from app.files import write_durably
+from app.ledger import codec, tables
+from app.ledger.store import Store
+from app.reports import sheets
+from app.reports.diary import diary
+from app.reports.labels import MODE_LABELS, notice
+from app.reports.standings import standings
+from app.rules.entries import Answer, Entry, Fault, Stamp
+from app.rules.fold import fold
+
+_OURS = re.compile(
+    r"(ledger|checkpoints|cosignatures)\.jsonl|checkpoint|(standings|diary)\.json|diary\.txt"
+    r"|(fills|trades|readings)\.csv|blobs"
+)
+
+
+def pretty_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
+
+
+def public_blob_hashes(entries: Iterable[Entry]) -> list[str]:
+    hashes: list[str | None] = []
+    for entry in entries:
+        if isinstance(entry, Answer | Fault):
+            hashes += [call.conversation for call in entry.calls]
+        elif isinstance(entry, Stamp):
+            hashes += [entry.token, entry.certificate]
+    return list(dict.fromkeys(filter(None, hashes)))
+
+
+def season_files(store: Store, number: int) -> Iterator[tuple[str, bytes]]:
+    """Each file's name and bytes, up to the latest checkpoint."""
+    checkpoints = store.checkpoints(number)
+    if not checkpoints:
+        raise BadInput(f"Season {number} has no checkpoint yet. Try again after its first seal.")
+    size = checkpoints[-1].size
+    lines = list(store.lines(number, 0, size))
+    entries = [codec.decode(line) for line in lines]
+    season = fold(entries)
+    opening, days = season.opening, diary(entries)
+    heading = f"Season {number}. {MODE_LABELS[opening.mode]}."
+
+    yield "ledger.jsonl", b"\n".join(lines) + b"\n"
+    yield "checkpoint", checkpoints[-1].note
+    yield "checkpoints.jsonl", _json_lines({"size": each.size, "note": each.note.decode()} for each in checkpoints)
+    yield "cosignatures.jsonl", _json_lines(_cosignatures(store, number, size))
+    yield "standings.json", pretty_json(standings(season))
+    yield "diary.json", pretty_json(days)
+    yield "diary.txt", "\n".join([heading, *(day.line for day in days.days), notice(opening.mode), ""]).encode()
+    yield "fills.csv", sheets.fills_sheet(opening, entries)
+    yield "trades.csv", sheets.trades_sheet(opening, entries)
+    yield "readings.csv", sheets.readings_sheet(opening, entries)
+    for digest in public_blob_hashes(entries):
+        if blob := store.blob(digest):
+            yield f"blobs/{digest}", blob.data
+
+
+def export_folder(store: Store, number: int, out: Path) -> None:
+    """An earlier export in `out` is replaced. Nobody else's file is."""
+    try:
+        found = {path.name for path in out.iterdir()} if out.exists() else set()
+        if "ledger.jsonl" not in found and (clash := sorted(filter(_OURS.fullmatch, found))):
+            raise BadInput(f"--out: {out} holds a {clash[0]} that is not from an export. Choose an empty folder.")
+        written = set()
+        for name, data in season_files(store, number):
+            path = out / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+            written.add(path)
+        for path in set(out.glob("blobs/" + "[0-9a-f]" * 64)) - written:
+            path.unlink()
+    except OSError as error:
+        raise BadInput(f"--out: {error.filename or out} can't be written: {error.strerror}.") from None
+
+
+def archive_bytes(store: Store, number: int) -> bytes:
+    """The export as a zip file with no times in it."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in season_files(store, number):
+            member = zipfile.ZipInfo(name)
+            member.external_attr = 0o100444 << 16
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def archive_name(number: int) -> str:
+    return f"season-{number}.zip"
+
+
+def write_archive(store: Store, number: int, folder: Path) -> Path:
+    path = folder / archive_name(number)
+    write_durably(path, archive_bytes(store, number), mode=0o444)
+    return path
+
+
+def _json_lines(rows: Iterable[object]) -> bytes:
+    return b"".join(codec.encode(row) + b"\n" for row in rows)
+
+
+def _cosignatures(store: Store, number: int, size: int) -> list[dict[str, object]]:
+    column = tables.cosignatures.c
+    query = sql.select(column.size, column.witness, column.line).where(column.season == number, column.size <= size)
+    with store.database.reading() as connection:
+        return [dict(row) for row in connection.execute(query.order_by(column.size, column.witness)).mappings()]

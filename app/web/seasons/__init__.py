@@ -1,0 +1,1 @@
+"""Seasons, their standings and their diaries."""
