@@ -1,0 +1,1 @@
+"""Working fakes and builders that tests share."""

@@ -1,0 +1,16 @@
+"""What a test needs from the machine. Without it the test is skipped, saying how to get it; in CI it fails."""
+
+import os
+import shutil
+
+import pytest
+
+
+def need(thing, missing):
+    if not thing:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(missing)
+    return thing
+
+
+def need_program(name, package):
+    return need(shutil.which(name), f"needs {name}: apt-get install {package}")
