@@ -1,0 +1,111 @@
+"""Alerts to the operator, through Apprise. Outbound only, and never in the way of the caller."""
+
+import logging
+import queue
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any, Self
+
+from app import environment
+from app.errors import BadInput
+from app.logs import Scrubber
+from app.settings import Section, Settings
+
+MAX_WAITING = 100
+MAX_BODY_CHARACTERS = 1800
+RETRY_SECONDS = (5.0, 30.0)
+
+_MENTION = re.compile(r"(?<!\w)@(?=[\w&!])")
+
+log = logging.getLogger(__name__)
+
+
+class AlertSettings(Section):
+    alert_urls: str = ""
+
+
+class Alerts:
+    """Each address has a queue and a thread of its own, so one that hangs holds up no other."""
+
+    def __init__(
+        self, urls: Sequence[str] = (), language: str = "en", retry_seconds: Sequence[float] = RETRY_SECONDS
+    ) -> None:
+        self.language = language
+        self._scrub = Scrubber(environment.everything())
+        self.addresses = [Address(number, url, retry_seconds) for number, url in enumerate(urls, 1)]
+
+    @classmethod
+    def from_settings(cls) -> Self:
+        # A comma may also be part of an address.
+        urls = re.split(r"[,;\s]+(?=[A-Za-z0-9]+://)", AlertSettings.load().alert_urls.strip(",; "))
+        return cls([url for url in urls if url], Settings.load().language)
+
+    @property
+    def failures(self) -> int:
+        return sum(address.failures for address in self.addresses)
+
+    def send(self, title: str, body: str) -> None:
+        """Returns at once and never raises. Both are plain text, to be written in `self.language`."""
+        title, body = " ".join(self._plain(title).split()), self._plain(body)[:MAX_BODY_CHARACTERS]
+        for address in self.addresses:
+            address.post(title, body or title)
+
+    def close(self, patience_seconds: float = 5) -> None:
+        """Give what is waiting a last chance to leave."""
+        for address in self.addresses:
+            address.close(patience_seconds / len(self.addresses))
+
+    def _plain(self, text: str) -> str:
+        # Chat services read @everyone even in plain text.
+        return _MENTION.sub("@\u200b", self._scrub(text.encode(errors="replace").decode()))
+
+
+class Address:
+    def __init__(self, number: int, url: str, retry_seconds: Sequence[float]) -> None:
+        import apprise
+
+        logging.getLogger("apprise").setLevel(logging.CRITICAL + 1)  # its messages quote the address
+        self._client: Any = apprise.Apprise(asset=apprise.AppriseAsset(app_id="AI Trading League", async_mode=False))
+        if not self._client.add(url):
+            raise BadInput(
+                f"LEAGUE_ALERT_URLS: address {number} is not one that Apprise knows. Write each as "
+                "tgram://TOKEN/CHAT, mailtos://USER:PASSWORD@HOST, ntfys://TOPIC or another of Apprise's forms."
+            )
+        self.name = f"alert address {number} ({url.partition('://')[0]})"
+        self.failures = 0
+        self._retry_seconds = retry_seconds
+        self._waiting: queue.Queue[tuple[str, str] | None] = queue.Queue()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._work, name=self.name, daemon=True)
+        self._thread.start()
+
+    def deliver(self, title: str, body: str) -> bool:
+        """One attempt, waited for."""
+        try:
+            return bool(self._client.notify(title=title, body=body, body_format="text"))
+        except Exception:
+            return False
+
+    def post(self, title: str, body: str) -> None:
+        if self._waiting.qsize() < MAX_WAITING:
+            self._waiting.put((title, body))
+        else:
+            self._give_up(title)
+
+    def close(self, patience_seconds: float) -> None:
+        self._closing.set()
+        self._waiting.put(None)
+        self._thread.join(patience_seconds)
+
+    def _work(self) -> None:
+        while (alert := self._waiting.get()) is not None:
+            pauses = iter(self._retry_seconds)
+            while not self.deliver(*alert):
+                if (pause := next(pauses, None)) is None or self._closing.wait(pause):
+                    self._give_up(alert[0])
+                    break
+
+    def _give_up(self, title: str) -> None:
+        self.failures += 1
+        log.warning("%r did not reach %s. `league doctor` tries each address.", title, self.name)
