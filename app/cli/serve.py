@@ -1,13 +1,20 @@
+from typing import Annotated
+
+import typer
+
 from app.cli.common import HomeOption, HostOption, PortOption, command
 from app.home import home_to_read
 from app.settings import Settings
-from app.web.server import serve
 
 app = command()
 
+WorkersOption = Annotated[int, typer.Option("--workers", min=1, max=64, help="How many processes answer requests.")]
+
 
 @app.command()
-def run(home: HomeOption = None, port: PortOption = None, host: HostOption = None) -> None:
+def run(home: HomeOption = None, port: PortOption = None, host: HostOption = None, workers: WorkersOption = 1) -> None:
     """Serve the site and the API alone."""
+    from app.web.server import serve
+
     settings = Settings.load()
-    serve(home_to_read(home), host or settings.host, settings.port if port is None else port)
+    serve(home_to_read(home), host or settings.host, settings.port if port is None else port, workers)

@@ -1,19 +1,43 @@
 """The FastAPI application."""
 
-from importlib import import_module
-from pathlib import Path
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 
 from app import __version__
+from app.clock import Clock, RealClock
 from app.home import Home
 from app.ledger.store import Store
+from app.reports.labels import NOTICE
+from app.settings import Settings
+from app.web import assets, errors, features
+from app.web.edge import Edge
 from app.web.site import Site
 
 
-def create_app(home: Home) -> FastAPI:
-    app = FastAPI(title="AI Trading League", version=__version__)
-    app.state.site = Site(home, Store.open(home))
-    for routes in sorted(Path(__file__).parent.glob("*/routes.py")):
-        app.include_router(import_module(f"app.web.{routes.parent.name}.routes").router)
+def create_app(home: Home, clock: Clock | None = None) -> FastAPI:
+    settings = Settings.load()
+    site = Site(home, Store.open(home), clock or RealClock(), settings.language, settings.public_url)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with site.store:
+            yield
+
+    app = FastAPI(
+        title="AI Trading League",
+        version=__version__,
+        description=f"Times are UTC. Money, prices and quantities are decimal strings; ratios are numbers.\n\n{NOTICE}",
+        responses=errors.RESPONSES,
+        lifespan=lifespan,
+        # The stock pages load their scripts from a third party.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.site = site
+    errors.install(app)
+    for router in [assets.router, *features.routers()]:
+        app.include_router(router)
+    app.add_middleware(Edge)
     return app

@@ -1,18 +1,23 @@
 """What every route is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
 
+from app.clock import Clock, RealClock
 from app.home import Home
 from app.ledger.store import Store
+from app.web.language import Language
 
 
 @dataclass(frozen=True)
 class Site:
     home: Home
     store: Store
+    clock: Clock = field(default_factory=RealClock)
+    language: Language = "en"  # for a reader whose browser asks for neither
+    public_url: str | None = None
 
 
 async def _site(request: Request) -> Site:

@@ -1,0 +1,77 @@
+"""Every failure in one shape: `{"error": {"status": 404, "code": "not_found", "message": "…"}}`, or as a page."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from starlette.exceptions import HTTPException
+
+from app.ledger.database import Unavailable
+from app.web.edge import SECURITY_HEADERS
+from app.web.language import N_
+from app.web.pages import render
+
+log = logging.getLogger(__name__)
+
+_DATABASE_DOWN = N_("The league's database can't be reached just now. Try again in a moment.")
+# Written out, because Python renamed these phrases in 3.13.
+_CODES = {413: "too_large", 414: "too_large", 416: "bad_range", 422: "invalid"}
+
+
+@dataclass(frozen=True)
+class Problem:
+    status: int
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: Problem
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Failure, "description": "The request is at fault; the message says how."},
+    "5XX": {"model": Failure, "description": "The server can't answer just now."},
+}
+
+
+def failure(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api/"):
+        response: Response = render(request, "error.html", status_code=status, status=status, message=message)
+    else:
+        code = _CODES.get(status) or HTTPStatus(status).phrase.lower().replace(" ", "_")
+        body = msgspec.json.encode(Failure(Problem(status, code, message.encode(errors="replace").decode())))
+        response = Response(body, status, media_type="application/json")
+    response.headers.update({"Cache-Control": "no-store", **(headers or {})})
+    return response
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        message = N_("There is nothing at this address.") if error.detail == "Not Found" else str(error.detail)
+        return failure(request, error.status_code, message, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        # The value itself is never echoed: it could be a PIN.
+        issues = (f"{str(issue['loc'][-1])[:40]}: {issue['msg']}" for issue in error.errors()[:5])
+        return failure(request, 422, "; ".join(issues) + ".")
+
+    @app.exception_handler(Unavailable)
+    @app.exception_handler(PoolTimeout)
+    async def unavailable(request: Request, error: Exception) -> Response:
+        log.warning("%s", error)  # it names the database, so it is for the operator alone
+        return failure(request, 503, _DATABASE_DOWN, {"Retry-After": "5"})
+
+    @app.exception_handler(Exception)
+    async def broken(request: Request, error: Exception) -> Response:
+        # This reply is sent from outside every middleware.
+        return failure(request, 500, N_("The site has a fault. The operator's log has the cause."), SECURITY_HEADERS)

@@ -1,0 +1,98 @@
+"""Numbers and times as the current reader writes them. Each function in `FILTERS` is a filter in templates."""
+
+from collections.abc import Callable, Iterable
+from copy import copy
+from datetime import UTC, datetime
+from decimal import Decimal, localcontext
+from fractions import Fraction
+
+from babel import dates, lists, numbers
+from markupsafe import Markup
+
+from app.clock import iso
+from app.rules.money import cents
+from app.web.language import current
+
+Number = Decimal | Fraction | float | int | str
+NOTHING = "—"
+_SKELETONS = {"datetime": "MMMd", "date": "MMMd", "full": "yMMMd", "fulldate": "yMMMd"}
+
+
+def _decimal(value: Number) -> Decimal:
+    return Decimal(str(float(value) if isinstance(value, Fraction) else value))
+
+
+def _written(value: Decimal, pattern: str, places: int, signed: bool) -> str:
+    """The sign goes in front in every locale, and never on what rounds to nothing."""
+    parsed = copy(numbers.parse_pattern(pattern.partition(";")[0]))
+    parsed.frac_prec = (places, places)
+    with localcontext(prec=200):
+        text: str = parsed.apply(abs(value), current().locale, currency="USD", currency_digits=False)
+    if text.startswith("USD") and text[3].isdigit():
+        text = f"USD\u00a0{text[3:]}"
+    if not any(digit in text for digit in "123456789"):
+        return text
+    return ("−" if value < 0 else "+" if signed else "") + text
+
+
+def number(value: Number | None, places: int | None = 0, signed: bool = False) -> str:
+    """With `places=None`, every digit that it has."""
+    if value is None:
+        return NOTHING
+    exact = _decimal(value)
+    places = _places(exact) if places is None else places
+    return _written(exact, current().locale.decimal_formats[None].pattern, places, signed)
+
+
+def money(value: Number | None, signed: bool = False, places: int = 2) -> str:
+    if value is None:
+        return NOTHING
+    amount = cents(_decimal(value)) if places == 2 else _decimal(value)
+    return _written(amount, current().locale.currency_formats["standard"].pattern, places, signed)
+
+
+def price(value: Number | None) -> str:
+    """Dollars with all their digits: some coins cost $0.000008."""
+    return NOTHING if value is None else money(value, places=max(2, _places(_decimal(value))))
+
+
+def percent(ratio: Number | None, places: int = 1, signed: bool = False) -> str:
+    if ratio is None:
+        return NOTHING
+    return _written(_decimal(ratio), current().locale.percent_formats[None].pattern, places, signed)
+
+
+def tone(value: Number | None) -> str:
+    """The class that colours a gain or a loss."""
+    amount = _decimal(value or 0)
+    return "up" if amount > 0 else "down" if amount < 0 else "level"
+
+
+def listed(items: Iterable[str]) -> str:
+    return lists.format_list(list(items), locale=current().locale)
+
+
+def utc_date(time: datetime, skeleton: str = "MMMd") -> str:
+    return dates.format_skeleton(skeleton, time, UTC, locale=current().locale)
+
+
+def when(time: datetime | None, style: str = "datetime") -> Markup:
+    """In UTC, until the page's script moves it to the reader's zone.
+
+    `style` is `datetime`, `date`, `time`, `seconds`, `full` (with the year, seconds and zone) or `fulldate`.
+    """
+    if time is None:
+        return Markup(NOTHING)
+    parts = [utc_date(time, _SKELETONS[style])] if style in _SKELETONS else []
+    if style not in ("date", "fulldate"):
+        parts.append(time.astimezone(UTC).strftime("%H:%M:%S UTC" if style in ("seconds", "full") else "%H:%M UTC"))
+    return Markup('<time datetime="{}" data-style="{}">{}</time>').format(iso(time), style, ", ".join(parts))
+
+
+def _places(value: Decimal) -> int:
+    return len(format(value, "f").partition(".")[2].rstrip("0"))
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    function.__name__: function for function in (number, money, price, percent, tone, listed, when, iso)
+}

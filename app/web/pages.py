@@ -1,0 +1,55 @@
+"""Rendering a page for its reader."""
+
+from functools import cache
+from urllib.parse import urlencode
+
+import jinja2
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+
+from app import __version__
+from app.web import features, formats, language
+from app.web.assets import static
+
+
+@cache
+def templates() -> jinja2.Environment:
+    folders = {name: jinja2.FileSystemLoader(folder) for name, folder in features.having("templates").items()}
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PrefixLoader(folders), jinja2.FileSystemLoader(features.FRAME / "templates")]
+        ),
+        extensions=["jinja2.ext.i18n"],
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["ext.i18n.trimmed"] = True
+    environment.install_gettext_callables(  # type: ignore[attr-defined]
+        language.gettext, language.ngettext, newstyle=True, pgettext=language.pgettext
+    )
+    environment.filters.update(formats.FILTERS, translated=language.gettext)
+    environment.globals.update(static=static, languages=language.LANGUAGES, version=__version__)
+    return environment
+
+
+def render(request: Request, template: str, /, *, status_code: int = 200, **context: object) -> HTMLResponse:
+    """With `mode` in the context, the page is labelled as that kind of season."""
+    reader = language.reader_of(request)
+    others = [pair for pair in request.query_params.multi_items() if pair[0] != "lang"]
+    frame = {
+        "request": request,
+        "reader": reader,
+        "language": reader.language,
+        "switch": {code: "?" + urlencode([*others, ("lang", code)]) for code in language.LANGUAGES},
+        "mode": None,
+    }
+    with language.speaking_to(reader):
+        text = templates().get_template(template).render(frame | context)
+    headers = {"Content-Language": reader.language, "Vary": "Accept-Language, Cookie"}
+    response = HTMLResponse(text.encode(errors="replace"), status_code, headers)
+    if request.query_params.get("lang") in language.LANGUAGES:
+        response.set_cookie(language.COOKIE, reader.language, max_age=365 * 86400, httponly=True)
+    return response

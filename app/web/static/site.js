@@ -1,0 +1,60 @@
+// Pages are whole without this. It moves times to the reader's zone, and keeps a page marked `data-refresh` current.
+"use strict";
+(() => {
+  const date = { month: "short", day: "numeric" };
+  const time = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  const styles = {
+    date,
+    time,
+    datetime: { ...date, ...time },
+    seconds: { ...time, second: "2-digit" },
+    fulldate: { ...date, year: "numeric" },
+    full: { ...date, ...time, year: "numeric", second: "2-digit", timeZoneName: "short" },
+  };
+  const formats = {};
+
+  function localise(root) {
+    for (const element of root.querySelectorAll("time[data-style]")) {
+      const style = element.dataset.style;
+      formats[style] ??= new Intl.DateTimeFormat(document.documentElement.lang, styles[style]);
+      element.title = element.textContent;
+      element.textContent = formats[style].format(new Date(element.dateTime));
+    }
+  }
+
+  let main = document.querySelector("main");
+  let shown = main.innerHTML;
+  let busy = false;
+
+  async function refresh() {
+    if (busy || document.hidden || !main.dataset.refresh) return;
+    busy = true;
+    let reached = false;
+    try {
+      const reply = await fetch(location.href, { cache: "no-cache", signal: AbortSignal.timeout(20000) });
+      const fresh = reply.ok && new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("main");
+      reached = Boolean(fresh);
+      if (fresh && fresh.innerHTML !== shown) replace(fresh);
+    } catch {
+      // The warning below says so.
+    }
+    main.querySelector("[data-offline]")?.toggleAttribute("hidden", reached);
+    busy = false;
+  }
+
+  function replace(fresh) {
+    const focused = main.contains(document.activeElement) && document.activeElement.getAttribute("href");
+    shown = fresh.innerHTML;
+    localise(fresh);
+    main.replaceWith(fresh);
+    main = fresh;
+    if (focused) main.querySelector(`a[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  }
+
+  localise(document);
+  if (main.dataset.refresh) {
+    setInterval(refresh, 1000 * Number(main.dataset.refresh));
+    document.addEventListener("visibilitychange", refresh);
+    addEventListener("online", refresh);
+  }
+})();
