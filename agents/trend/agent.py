@@ -1,24 +1,66 @@
-"""Holds its coin while the last close is above the week's mean."""
+"""Follows trends, and stakes less when the market is wild."""
 
-import json
-import sys
+import math
+from collections.abc import Sequence
 
-closes: dict[str, list[float]] = {}
-for line in sys.stdin:
-    message = json.loads(line)
-    if message["type"] == "start":
-        closes = {coin: [candle[4] for candle in candles] for coin, candles in message["history"].items()}
-        print(json.dumps({"type": "ready"}), flush=True)
-    elif message["type"] == "hour":
-        for coin, candle in message["candles"].items():
-            closes[coin] = [*closes[coin][-167:], candle[4]]
-        decisions = []
-        for robot in message["robots"]:
-            if robot["status"] == "active" and robot["coin"] in message["candles"]:
-                week = closes[robot["coin"]]
-                above = week[-1] * len(week) / sum(week) - 1
-                held = float(robot["quantity"]) > 0
-                if (above < -0.01) if held else (above > 0.01 * robot["desk"]):
-                    reason = f"The close is {above:+.1%} from the week's mean."
-                    decisions.append({"robot": robot["id"], "action": "sell" if held else "buy", "reason": reason})
-        print(json.dumps({"type": "decisions", "time": message["time"], "decisions": decisions}), flush=True)
+from league_sdk import Decision, History, Machine, Robot
+
+
+class Trend(Machine):
+    warm_up = 48
+    repeat_hours = 6
+
+    horizons = (336, 72, 168, 504)  # hours, by desk
+    entry_strength = 1.0  # the rise over the horizon, in deviations of a random walk
+    daily_risk = 0.015  # the share of a robot's value that an ordinary day may move
+
+    def decide(self, robot: Robot, history: History) -> Decision:
+        hours = self.horizons[(robot.desk - 1) % len(self.horizons)]
+        days = hours // 24
+        daily = max(history.volatility(168), 1e-4) * math.sqrt(24)
+        above = history.close / history.ema(hours) - 1
+        if robot.holding:
+            # The slack keeps a wobble round the average from costing a round trip.
+            if above < -self.round_trip / 2:
+                return robot.sell(
+                    self.say(
+                        f"The trend broke: the price is {-above:.1%} under its {days}-day average.",
+                        es=f"La tendencia se rompió: el precio está un {-above:.1%} bajo su media de {days} días.",
+                    )
+                )
+            return robot.hold(
+                self.say(
+                    f"The trend stands: the price is {above:+.1%} from its {days}-day average.",
+                    es=f"La tendencia sigue: el precio está a {above:+.1%} de su media de {days} días.",
+                )
+            )
+
+        rise = history.change(hours)
+        needed = max(self.entry_strength * daily * math.sqrt(days), 2 * self.round_trip)
+        if rise < needed or above < self.round_trip:
+            return robot.hold(
+                self.say(
+                    f"No trend to join: {rise:+.1%} in {days} days and {above:+.1%} from the average. "
+                    f"It wants {needed:+.1%} and {self.round_trip:+.1%}.",
+                    es=f"Sin tendencia que seguir: {rise:+.1%} en {days} días y a {above:+.1%} de la media. "
+                    f"Pide {needed:+.1%} y {self.round_trip:+.1%}.",
+                )
+            )
+        weight = round(min(max(self.daily_risk / daily, 0.25), 1), 2)
+        return robot.target(
+            weight,
+            self.say(
+                f"Up {rise:.1%} in {days} days, well past the {self.round_trip:.1%} that a round trip costs. "
+                f"A day moves about {daily:.1%}, so it stakes {weight:.0%}.",
+                es=f"Sube un {rise:.1%} en {days} días, mucho más que el {self.round_trip:.1%} de comprar y vender. "
+                f"Un día se mueve cerca del {daily:.1%}, así que invierte el {weight:.0%}.",
+            ),
+        )
+
+    def breed(self, robot: Robot, coins: Sequence[str]) -> str:
+        """The coin that has risen most in two weeks."""
+        return max(coins, key=lambda coin: self.histories[coin].change(336))
+
+
+if __name__ == "__main__":
+    Trend().run()

@@ -1,0 +1,93 @@
+"""Screens signals by how well they have lately foretold returns, and reweights them by regime."""
+
+import math
+from collections.abc import Sequence
+
+import signals
+
+from league_sdk import Decision, History, Machine, Robot
+
+Tally = list[float]
+"""Fading sums: of each signal times the return that followed it, and last, of the samples."""
+
+
+class Factors(Machine):
+    warm_up = 48
+    repeat_hours = 6
+
+    horizons = (48, 12, 24, 96)  # hours ahead, by desk
+    memory_hours = 720
+    least_correlation = 0.05
+    most_signals = 3
+    hurdle = 1.0  # the expected rise must pay for this many round trips
+    stake = 0.6
+
+    def learn(self, history: History) -> None:
+        """Score what the signals said one horizon ago. Neighbouring hours say much the same, so desks take turns."""
+        turns = self.state.setdefault("turns", {})
+        desk = turns[history.coin] = (turns.get(history.coin, 0) + 1) % len(self.horizons)
+        hours = self.horizons[desk]
+        if len(history) < hours + self.warm_up:
+            return
+        values, regime = signals.read(history, ago=hours)
+        outcome = signals.clipped(history.change(hours) / (signals.volatility(history, hours) * math.sqrt(hours)))
+        sample = [*(value * outcome for value in values), 1.0]
+        fading = 1 - len(self.horizons) / (self.memory_hours * len(self.histories))
+        for tally in self._tallies(desk, regime):
+            tally[:] = [old * fading + new for old, new in zip(tally, sample, strict=True)]
+
+    def decide(self, robot: Robot, history: History) -> Decision:
+        desk = (robot.desk - 1) % len(self.horizons)
+        hours = self.horizons[desk]
+        values, regime = signals.read(history)
+        weights = self._weights(desk, regime)
+        if not weights:
+            reason = self.say("No signal passes the screen.", es="Ninguna señal supera la criba.")
+            return robot.sell(reason) if robot.holding else robot.skip(reason)
+
+        parts = {index: weight * values[index] for index, weight in weights.items()}
+        # The signals overlap, so their sum would count the same news more than once.
+        score = sum(parts.values()) / math.sqrt(len(parts))
+        expected = score * signals.volatility(history) * math.sqrt(hours)
+        # The score is spread over the horizon, and halved because a screen flatters what it picks.
+        forecast = round((1 + math.erf(score * math.sqrt(min(24 / hours, hours / 24) / 2) / 2)) / 2, 2)
+        lead, market = signals.NAMES[max(parts, key=lambda index: abs(parts[index]))], signals.REGIMES[regime]
+        reason = self.say(
+            f"In a {market[0]} market its signals, led by {lead[0]}, expect {expected:+.1%} in {hours} hours. "
+            f"A round trip costs {self.round_trip:.1%}.",
+            es=f"En un mercado {market[1]} sus señales, con {lead[1]} al frente, prevén {expected:+.1%} en {hours} "
+            f"horas. Comprar y vender cuesta un {self.round_trip:.1%}.",
+        )
+        if robot.holding and expected < 0:
+            return robot.sell(reason, forecast=forecast)
+        if not robot.holding and expected > self.hurdle * self.round_trip:
+            return robot.target(self.stake, reason, forecast=forecast)
+        return robot.hold(reason, forecast=forecast)
+
+    def breed(self, robot: Robot, coins: Sequence[str]) -> str:
+        """The coin that moves most, since there the same signal is worth most against the fees."""
+        return max(coins, key=lambda coin: signals.volatility(self.histories[coin]))
+
+    def _tallies(self, desk: int, regime: int) -> tuple[Tally, Tally]:
+        """The desk's tally over all regimes, and its tally in this one."""
+        if "tallies" not in self.state:
+            size = len(signals.NAMES) + 1
+            self.state["tallies"] = [[[0.0] * size for _ in range(len(signals.REGIMES) + 1)] for _ in self.horizons]
+        tallies = self.state["tallies"][desk]
+        return tallies[-1], tallies[regime]
+
+    def _weights(self, desk: int, regime: int) -> dict[int, float]:
+        """The best signals overall, each weighted by its record in this regime as far as that record is long."""
+        overall, local = self._tallies(desk, regime)
+        doubt = 15 * len(self.histories)  # samples' worth of belief that a signal is worthless
+        scores = [total / (overall[-1] + doubt) for total in overall[:-1]]
+        best = sorted(range(len(scores)), key=lambda index: -abs(scores[index]))[: self.most_signals]
+        return {
+            index: (local[index] + 4 * doubt * scores[index]) / (local[-1] + 4 * doubt)
+            for index in best
+            if abs(scores[index]) >= self.least_correlation
+        }
+
+
+if __name__ == "__main__":
+    Factors().run()

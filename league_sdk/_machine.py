@@ -1,0 +1,235 @@
+"""The class that a machine's author extends."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, Protocol
+
+from league_sdk._history import History
+from league_sdk._indicators import Candle
+from league_sdk._journal import Journal
+from league_sdk._replies import read_decisions, schema_for
+from league_sdk._robot import Decision, Robot
+from league_sdk._wire import wire
+
+
+class ModelError(Exception):
+    """The league answered an `ask` with an error: no model, a time-out, a refusal or a spent budget."""
+
+
+class Channel(Protocol):
+    def send(self, message: dict[str, Any]) -> None: ...
+
+    def receive(self) -> dict[str, Any]: ...
+
+
+class Machine:
+    """Write `decide`, then call `run`. The league's attributes are set after `__init__`, before any other method."""
+
+    warm_up: int = 1
+    """A robot skips until its coin has this many candles."""
+    repeat_hours: int = 1
+    """A robot that keeps holding, or keeps skipping, says so only this often."""
+
+    name: str
+    seed: int
+    language: str = "en"
+    model: str | None
+    rules: Mapping[str, Any]
+    round_trip: float
+    """The fees of buying and then selling: 0.012."""
+    histories: Mapping[str, History]
+    state: dict[str, Any]
+    """Anything that JSON can hold. It is saved each hour, survives a restart, and starts each season empty."""
+    time: datetime | None = None
+    """The close that is being decided on. None during the opening history."""
+    robots: Sequence[Robot] = ()
+    """All that are alive, whether or not they can act."""
+    results: Sequence[Mapping[str, Any]] = ()
+    """The ledger's entries about this machine since its last answer: fills, refusals, brakes and the like."""
+
+    # To write
+
+    def decide(self, robot: Robot, history: History) -> Decision | None:
+        """Called each hour for each robot that can act, hunters included. None holds without a word."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method `decide(self, robot, history)`")
+
+    def decide_all(self, robots: Sequence[Robot]) -> Iterable[Decision | None]:
+        """Write this in place of `decide` to decide for all the robots that can act at once."""
+        return [self.decide(robot, self.histories[robot.coin]) for robot in robots]
+
+    def learn(self, history: History) -> None:
+        """Called once for each candle, the opening history first, when it is the last of `history`.
+
+        Keep what is learnt in `state`: after a restart, candles that were learnt from are not given again.
+        """
+
+    def breed(self, robot: Robot, coins: Sequence[str]) -> str | None:
+        """Called when a robot has earned a child and isn't buying. Return one of the free `coins`, or None."""
+        return None
+
+    # To call
+
+    def say(self, en: str, **others: str) -> str:
+        """The text in the league's language, else in English: `self.say("It rose.", es="Subió.")`."""
+        return others.get(self.language, en)
+
+    def ask(
+        self,
+        prompt: str | Sequence[Mapping[str, str]],
+        *,
+        schema: Mapping[str, Any] | None = None,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+    ) -> str:
+        """The model's reply to a text, or to a list of `{"role", "content"}`. Both are public. Raises ModelError."""
+        if self.time is None:
+            raise ModelError("a model can't be asked before the first hour")
+        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [dict(m) for m in prompt]
+        options = {"schema": schema, "temperature": temperature, "max_tokens": max_tokens}
+        given = {name: value for name, value in options.items() if value is not None}
+        self._channel.send({"type": "ask", "messages": messages, **given})
+        answer = self._channel.receive()
+        if answer["type"] == "end":
+            raise SystemExit
+        if answer.get("text") is None:
+            raise ModelError(answer.get("error") or "the answer is empty")
+        return str(answer["text"])
+
+    def consult(
+        self,
+        prompt: str | Sequence[Mapping[str, str]],
+        robots: Sequence[Robot],
+        *,
+        temperature: float = 0,
+        max_tokens: int | None = None,
+    ) -> list[Decision]:
+        """One call, and a decision for each of `robots`, in order. One that the model fails skips, and says why."""
+        schema, tokens = schema_for(robots), max_tokens or 100 + 100 * len(robots)
+        try:
+            reply = self.ask(prompt, schema=schema, temperature=temperature, max_tokens=tokens)
+        except ModelError as error:
+            reason = self.say(f"The model did not answer: {error}", es=f"El modelo no respondió: {error}")
+            return [robot.skip(reason) for robot in robots]
+        return read_decisions(reply, robots, self.language)
+
+    def run(self) -> None:
+        """Play until the league ends the season."""
+        if "LEAGUE_SCRATCH" not in os.environ and sys.stdin.isatty():
+            sys.exit("A machine is started by the league. Try this one with `league agent check FOLDER`.")
+        channel = wire()
+        while (message := channel.receive())["type"] != "end":
+            if message["type"] == "start":
+                channel.send(self._on_start(message, channel, os.environ.get("LEAGUE_SCRATCH")))
+            elif message["type"] == "hour":
+                channel.send(self._on_hour(message))
+
+    # The protocol
+
+    def _on_start(self, message: Mapping[str, Any], channel: Channel, scratch: str | None) -> dict[str, Any]:
+        self._channel = channel
+        self.name, self.seed, self.rules = message["machine"], message["seed"], message["rules"]
+        self.language = message.get("language") or "en"
+        self.model = (message.get("model") or {}).get("name")
+        self.round_trip = 2 * float(self.rules.get("fee", 0.006))
+        self._minimum_order = float(self.rules.get("minimum_order", 5))
+        self.histories = {coin: History(coin) for coin in message["coins"]}
+
+        self._journal = Journal(scratch) if scratch else None
+        saved = self._journal.load() if self._journal else {}
+        self.state = saved.get("state", getattr(self, "state", {}))
+        self._learns = type(self).learn is not Machine.learn
+        self._learnt_until: dict[str, int] = saved.get("learnt_until", {})
+        self._places: dict[str, list[Any]] = saved.get("places", {})  # hunters' desks and coins, dead ones' too
+        self._last_said: dict[str, tuple[str, int]] = {}
+        self._hours = 0
+
+        # In order of time, so that learning from one coin never sees another's future.
+        rows = [(row, coin) for coin, series in message["history"].items() for row in series]
+        for row, coin in sorted(rows, key=lambda item: item[0][0]):
+            self._take(coin, row)
+        return {"type": "ready"}
+
+    def _take(self, coin: str, row: Sequence[Any]) -> None:
+        history = self.histories[coin]
+        history.append(Candle(row[0], float(row[1]), float(row[2]), float(row[3]), float(row[4]), float(row[5])))
+        if self._learns and (coin not in self._learnt_until or row[0] > self._learnt_until[coin]):
+            self.learn(history)
+            self._learnt_until[coin] = row[0]
+
+    def _on_hour(self, message: Mapping[str, Any]) -> dict[str, Any]:
+        self.time = time = datetime.fromisoformat(message["time"])
+        self.robots = [Robot(account, time, self._minimum_order) for account in message["robots"]]
+        self.results = message.get("results") or ()
+        self._hours += 1
+        self._places.update((robot.id, [robot.desk, robot.coin]) for robot in self.robots if robot.parent)
+        self._places.update((e["robot"], [e["desk"], e["coin"]]) for e in self.results if e.get("kind") == "birth")
+        candles = message["candles"]
+        for coin, row in candles.items():
+            self._take(coin, row)
+
+        able = [robot for robot in self.robots if robot.status == "active" and robot.coin in candles]
+        decisions = self._decisions(able)
+        children = self._children(able, decisions, candles)
+        said = [
+            _as_sent(decision, children.get(decision.robot))
+            for decision in decisions
+            if decision.robot in children or self._is_news(decision)
+        ]
+        # Before the answer: once the league has it, the state behind it is safe.
+        if self._journal:
+            self._journal.save({"state": self.state, "learnt_until": self._learnt_until, "places": self._places})
+        return {"type": "decisions", "time": message["time"], "decisions": said}
+
+    def _decisions(self, robots: Sequence[Robot]) -> list[Decision]:
+        warm, decisions = [], []
+        for robot in robots:
+            have, need = len(self.histories[robot.coin]), self.warm_up
+            if have >= need:
+                warm.append(robot)
+            else:
+                reason = self.say(
+                    f"It has {have} candles and needs {need}.", es=f"Tiene {have} velas y necesita {need}."
+                )
+                decisions.append(robot.skip(reason))
+        for decision in self.decide_all(warm) if warm else ():
+            if isinstance(decision, Decision):
+                decisions.append(decision)
+            elif decision is not None:
+                raise TypeError(f"a decision is made by `robot.buy(reason)` and the like, but this is {decision!r}")
+        return decisions
+
+    def _children(self, robots: Sequence[Robot], decisions: list[Decision], coins: Iterable[str]) -> dict[str, str]:
+        """Each parent's choice of coin. A parent with no decision is given one to carry its request."""
+        children: dict[str, str] = {}
+        taken = list(self._places.values())
+        guardian_coins = {robot.coin for robot in self.robots if robot.parent is None}
+        for robot in (robot for robot in robots if robot.may_breed):
+            action = next((decision.action for decision in decisions if decision.robot == robot.id), None)
+            free = [coin for coin in coins if coin not in guardian_coins and [robot.desk, coin] not in taken]
+            # The child's stake comes out of the cash that a buy would spend.
+            if action != "buy" and free and (coin := self.breed(robot, free)):
+                children[robot.id] = coin
+                taken.append([robot.desk, coin])
+                if action is None:
+                    decisions.append(robot.hold(self.say("It has earned a child.", es="Se ha ganado una cría.")))
+        return children
+
+    def _is_news(self, decision: Decision) -> bool:
+        action, hour = self._last_said.get(decision.robot, ("", 0))
+        if decision.action == action and action in ("hold", "skip") and self._hours - hour < self.repeat_hours:
+            return False
+        self._last_said[decision.robot] = decision.action, self._hours
+        return True
+
+
+def _as_sent(decision: Decision, child: str | None) -> dict[str, Any]:
+    sent: dict[str, Any] = {"robot": decision.robot, "action": decision.action, "reason": decision.reason}
+    if decision.fraction != 1:
+        sent["fraction"] = decision.fraction
+    if decision.forecast is not None:
+        sent["forecast"] = round(float(decision.forecast), 4)
+    if child is not None:
+        sent["breed"] = child
+    return sent

@@ -1,0 +1,61 @@
+"""The pipe to the league. Whatever else is written to standard output goes to the machine's log instead."""
+
+import io
+import json
+import os
+import sys
+from functools import cache
+from typing import Any
+
+PRINT_BYTES = 256 << 10
+"""An hour's worth. Well under what the league allows a log, so that printing never costs an hour."""
+
+_ENCODER = json.JSONEncoder(separators=(",", ":"), default=float)  # numpy's numbers, and Decimals
+
+
+class _Log(io.RawIOBase):
+    room = PRINT_BYTES
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 2
+
+    def write(self, data: Any) -> int:
+        kept = bytes(data[: self.room])
+        if self.room:
+            self.room -= len(kept)
+            os.write(2, kept if self.room else kept + b"\n[the rest of this hour's output is left out]\n")
+        return len(data)
+
+
+class Wire:
+    def __init__(self) -> None:
+        self._out = os.fdopen(os.dup(1), "wb")
+        os.dup2(2, 1)
+        sys.stdout.flush()  # after the switch, so that earlier prints reach the log too
+        self._log = _Log()
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(self._log), "utf-8", "backslashreplace", line_buffering=True)
+
+    def send(self, message: dict[str, Any]) -> None:
+        sys.stdout.flush()
+        self._out.write(_ENCODER.encode(message).encode() + b"\n")
+        self._out.flush()
+
+    def receive(self) -> dict[str, Any]:
+        line = sys.stdin.buffer.readline()
+        message: dict[str, Any] = json.loads(line.decode()) if line.strip() else {"type": "end"}
+        if message["type"] == "hour":
+            self._log.room = PRINT_BYTES
+        return message
+
+
+@cache
+def wire() -> Wire:
+    return Wire()
+
+
+# Under the league, from the moment of import: a machine may print long before it runs.
+if "LEAGUE_SCRATCH" in os.environ:
+    wire()

@@ -1,0 +1,100 @@
+"""Machines written with the SDK, played by the real referee in this process: the same messages, without the pipes."""
+
+import importlib.util
+import json
+import sys
+from functools import cache
+
+from app.clock import HandClock, iso, whole_second
+from app.files import bundled
+from app.machines import messages
+from app.machines.base import Replies
+from app.machines.replies import parse_decisions, parse_line
+from app.referee.replay import replay_in_memory
+from app.rules.book import Rules
+from app.rules.records import Answered
+from tests.support.seasons import START, Game
+
+HOUSE = ("committee", "factors", "learner", "reversion", "trend")
+
+
+def load(folder, class_name):
+    spec = importlib.util.spec_from_file_location(f"machine_{folder.name}", folder / "agent.py")
+    module = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(folder))
+    try:
+        spec.loader.exec_module(module)
+    finally:
+        sys.path.remove(str(folder))
+    return getattr(module, class_name)
+
+
+@cache
+def house(name):
+    return load(bundled("agents") / name, name.title())
+
+
+def variant(base, **attributes):
+    return type(base.__name__, (base,), attributes)
+
+
+class Model:
+    """Stands in for the league's side of an `ask`. `reply` takes the message and returns the answer's fields."""
+
+    def __init__(self, reply):
+        self.reply, self.asked = reply, []
+
+    def send(self, message):
+        self.asked.append(json.loads(json.dumps(message)))
+
+    def receive(self):
+        return {"type": "answer", **self.reply(self.asked[-1])}
+
+
+class InProcess:
+    def __init__(self, classes, clock, model=None, scratch=None, restart_every=None):
+        self.classes, self.clock, self.model = classes, clock, model
+        self.scratch, self.restart_every = scratch, restart_every
+        self.running, self.hours = {}, 0
+
+    def ask(self, question):
+        season, replies = question.season, Replies()
+        self.hours += 1
+        if self.restart_every and self.hours % self.restart_every == 0:
+            self.close()
+        candles = messages.candles_part(season, question.candles)
+        for name in question.names:
+            machine = self.running.get(name) or self._start(name, question)
+            answer = machine._on_hour(json.loads(messages.hour(season, name, candles)))
+            decisions = parse_decisions(parse_line(json.dumps(answer).encode()), iso(season.hour), season.rules)
+            replies.by_machine[name] = Answered(at=whole_second(self.clock.now()), decisions=decisions)
+        return replies
+
+    def _start(self, name, question):
+        start = json.loads(messages.start(question.season, name, messages.history_part(question.history())))
+        start["model"] = self.model and {"name": "stand-in"}
+        if self.scratch:
+            (self.scratch / name).mkdir(parents=True, exist_ok=True)
+        machine = self.running[name] = self.classes[name]()
+        machine._on_start(start, self.model, self.scratch and str(self.scratch / name))
+        return machine
+
+    def close(self):
+        while self.running:
+            if journal := self.running.popitem()[1]._journal:
+                journal.close()
+
+
+def play(classes, market, days, *, start=START, seed=0, language="en", **options):
+    """The closed season and its entries. `classes` maps names to subclasses of `Machine`."""
+    clock = HandClock(start)
+    plan = Game(market, classes, Rules(days=days), start).plan("replay", seed=seed, language=language)
+    machines = InProcess(classes, clock, **options)
+    try:
+        return replay_in_memory(plan, market, machines, clock)
+    finally:
+        machines.close()
+
+
+def of_kind(entries, kind, machine=None):
+    return [e for e in entries if type(e) is kind and machine in (None, e.machine)]
