@@ -1,0 +1,1 @@
+"""The transparency log over HTTP: entries, checkpoints, proofs, blobs and cosignatures."""

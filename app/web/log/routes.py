@@ -1,0 +1,235 @@
+"""The routes under /api/log, which docs/ledger-format.md defines. Nothing beyond the latest checkpoint is served."""
+
+import asyncio
+import logging
+from base64 import b64encode
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, FastAPI, HTTPException, Path, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+
+from app.ledger import codec, cosignatures
+from app.ledger.checkpoints import Checkpoint
+from app.ledger.cosignatures import MAX_WITNESSES, Cosignature, NotAccepted, WitnessKey
+from app.ledger.database import Unavailable
+from app.ledger.store import Store
+from app.web.log.index import LogIndex, log_index
+from app.web.site import TheSite
+
+MAX_ENTRIES = 5000
+MAX_CHECKPOINTS = 1000
+MAX_NOTE_BYTES = 16_384
+MAX_UPLOAD_SECONDS = 10
+
+_FOR_EVER = "public, max-age=31536000, immutable"
+_ASK_AGAIN = "no-cache"  # a witness must see a seal within minutes
+_TEXT, _LINES, _BYTES = "text/plain", "application/x-ndjson", "application/octet-stream"
+
+SeasonNumber = Annotated[int, Path(ge=1, le=2**31 - 1, description="The season's number.")]
+Count = Annotated[int, Query(ge=0, le=2**53 - 1)]
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def _check_settings(app: FastAPI) -> AsyncIterator[None]:
+    """A mistyped key stops the site as it starts, and not at a witness's first visit."""
+    _witnesses(app)
+    yield
+
+
+def _witnesses(app: FastAPI) -> tuple[WitnessKey, ...]:
+    if not hasattr(app.state, "witnesses"):
+        app.state.witnesses = cosignatures.listed_witnesses()
+    listed: tuple[WitnessKey, ...] = app.state.witnesses
+    return listed
+
+
+router = APIRouter(
+    prefix="/api/log",
+    tags=["log"],
+    lifespan=_check_settings,
+    responses={404: {"description": "There is no such thing, or it is not public yet."}},
+)
+
+
+@dataclass(frozen=True)
+class InclusionProof:
+    index: int
+    size: int
+    hashes: list[str]
+
+
+@dataclass(frozen=True)
+class ConsistencyProof:
+    old: int
+    new: int
+    hashes: list[str]
+
+
+@dataclass(frozen=True)
+class Accepted:
+    size: int
+    witnesses: list[str]
+
+
+def _gives(media_type: str) -> dict[str, Any]:
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {"schema": {"type": "string"}}}}}}
+
+
+def _reply(content: bytes, media_type: str, caching: str, **headers: str) -> Response:
+    headers |= {"Cache-Control": caching, "X-Content-Type-Options": "nosniff"}
+    return Response(content, media_type=media_type, headers=headers)
+
+
+def _refuse(status: int, message: str) -> HTTPException:
+    # What is missing now may be there in a minute.
+    return HTTPException(status, message, headers={"Cache-Control": "no-store"})
+
+
+def _latest(store: Store, season: int, covering: int = 0) -> Checkpoint:
+    latest = store.checkpoint(season)
+    if latest is None:
+        raise _refuse(404, f"There is no season {season}, or it has no checkpoint yet.")
+    if covering > latest.size:
+        raise _refuse(404, f"Season {season} has {latest.size} public entries, not {covering}.")
+    return latest
+
+
+def _joined(lines: Iterable[bytes]) -> bytes:
+    return b"\n".join([*lines, b""])
+
+
+def _base64(hashes: Iterable[bytes]) -> list[str]:
+    return [b64encode(digest).decode() for digest in hashes]
+
+
+@router.get("", summary="The league's key, seasons and witnesses")
+def log_overview(site: TheSite, request: Request, response: Response) -> LogIndex:
+    response.headers["Cache-Control"] = _ASK_AGAIN
+    return log_index(site.store, [witness.text for witness in _witnesses(request.app)])
+
+
+@router.get("/blobs/{hash}", summary="A time-stamp, a certificate or a model conversation", **_gives(_BYTES))
+def log_blob(site: TheSite, digest: Annotated[str, Path(alias="hash", pattern="^[0-9a-f]{64}$")]) -> Response:
+    blob = site.store.blob(digest)
+    if blob is None:
+        raise _refuse(404, "There is no public blob with that hash.")
+    # A conversation is a stranger's text, and no browser may take it for a page.
+    return _reply(blob.data, _BYTES, _FOR_EVER, **{"Content-Disposition": f'attachment; filename="{digest}"'})
+
+
+@router.get("/{season}/checkpoint", summary="A signed checkpoint, with its cosignatures", **_gives(_TEXT))
+def log_checkpoint(
+    site: TheSite,
+    season: SeasonNumber,
+    size: Annotated[int | None, Query(ge=0, le=2**53 - 1, description="Default: the latest.")] = None,
+) -> Response:
+    checkpoint = _latest(site.store, season) if size is None else site.store.checkpoint(season, size)
+    if checkpoint is None:
+        raise _refuse(404, f"Season {season} has no checkpoint of size {size}.")
+    cosigned = cosignatures.of_checkpoint(site.store, season, checkpoint.size)[:MAX_WITNESSES]
+    return _reply(checkpoint.note + _joined(each.line.encode() for each in cosigned), _TEXT, _ASK_AGAIN)
+
+
+@router.get("/{season}/checkpoints", summary="Up to 1,000 checkpoints larger than `after`", **_gives(_LINES))
+def log_checkpoints(site: TheSite, season: SeasonNumber, after: Count = 0) -> Response:
+    _latest(site.store, season)
+    page = site.store.checkpoints(season, after, MAX_CHECKPOINTS)
+    lines = (codec.encode({"note": each.note.decode(), "size": each.size}) for each in page)
+    return _reply(_joined(lines), _LINES, _FOR_EVER if len(page) == MAX_CHECKPOINTS else _ASK_AGAIN)
+
+
+@router.get("/{season}/cosignatures", summary="Cosignatures of checkpoints larger than `after`", **_gives(_LINES))
+def log_cosignatures(site: TheSite, season: SeasonNumber, after: Count = 0) -> Response:
+    _latest(site.store, season)
+    page = cosignatures.after(site.store, season, after, MAX_CHECKPOINTS)
+    return _reply(_joined(map(codec.encode, page)), _LINES, _ASK_AGAIN)
+
+
+@router.get("/{season}/entries", summary="Entries from `start` up to, but not including, `end`", **_gives(_LINES))
+def log_entries(site: TheSite, season: SeasonNumber, start: Count, end: Count) -> Response:
+    if not 0 <= end - start <= MAX_ENTRIES:
+        raise _refuse(422, f"end must be from start to start + {MAX_ENTRIES}.")
+    _latest(site.store, season, covering=end)
+    return _reply(_joined(site.store.lines(season, start, end)), _LINES, _FOR_EVER)
+
+
+@router.get("/{season}/proof/inclusion", summary="Proof that an entry is in the tree of `size` entries")
+def log_inclusion(site: TheSite, response: Response, season: SeasonNumber, index: Count, size: Count) -> InclusionProof:
+    if index >= size:
+        raise _refuse(422, "index must be less than size.")
+    _latest(site.store, season, covering=size)
+    response.headers["Cache-Control"] = _FOR_EVER
+    return InclusionProof(index, size, _base64(site.store.inclusion_proof(season, index, size)))
+
+
+@router.get("/{season}/proof/consistency", summary="Proof that the tree of `new` entries extends that of `old`")
+def log_consistency(
+    site: TheSite, response: Response, season: SeasonNumber, old: Count, new: Count
+) -> ConsistencyProof:
+    if old > new:
+        raise _refuse(422, "old must not be more than new.")
+    _latest(site.store, season, covering=new)
+    response.headers["Cache-Control"] = _FOR_EVER
+    return ConsistencyProof(old, new, _base64(site.store.consistency_proof(season, old, new)))
+
+
+@router.post(
+    "/{season}/cosignatures",
+    summary="Add a listed witness's cosignature",
+    openapi_extra={"requestBody": {"required": True, "content": {_TEXT: {"schema": {"type": "string"}}}}},
+    responses={
+        400: {"description": "The body is not a signed note."},
+        403: {"description": "It has no good cosignature by a listed witness."},
+        408: {"description": "The body took over 10 seconds to arrive."},
+        409: {"description": "The league signed no such checkpoint."},
+        413: {"description": "The body is over 16 KB."},
+        503: {"description": "It can't be stored now."},
+    },
+)
+async def log_cosign(site: TheSite, request: Request, season: SeasonNumber) -> Accepted:
+    """The body is the checkpoint's note, with the witness's own signature line added."""
+    return await run_in_threadpool(_accept, site.store, season, await _note_sent(request), _witnesses(request.app))
+
+
+async def _note_sent(request: Request) -> bytes:
+    note = b""
+    try:
+        async with asyncio.timeout(MAX_UPLOAD_SECONDS):
+            async for chunk in request.stream():
+                note += chunk
+                if len(note) > MAX_NOTE_BYTES:
+                    raise _refuse(413, f"A note is at most {MAX_NOTE_BYTES} bytes.")
+    except (TimeoutError, ClientDisconnect):
+        raise _refuse(408, f"The note must arrive within {MAX_UPLOAD_SECONDS} seconds.") from None
+    return note
+
+
+def _accept(store: Store, season: int, note: bytes, witnesses: Iterable[WitnessKey]) -> Accepted:
+    _latest(store, season)
+    text, _, signatures = note.rpartition(b"\n\n")
+    fields, body = text.split(b"\n"), text + b"\n"
+    if len(fields) != 3 or not fields[1].isdigit() or len(fields[1]) > 16:
+        raise _refuse(400, "Send the checkpoint's note, with your own signature line added.")
+    checkpoint = store.checkpoint(season, int(fields[1]))
+    if checkpoint is None or not checkpoint.note.startswith(body + b"\n"):
+        raise _refuse(409, f"That is not a checkpoint of season {season}.")
+    lines, now = signatures.split(b"\n"), datetime.now(UTC)
+    try:
+        found = {key.text: line for key in witnesses if (line := key.cosignature(body, lines, now))}
+        if not found:
+            raise NotAccepted("No listed witness cosigned this note. Ask the operator to list your key.")
+        for witness, line in found.items():
+            cosignatures.add(store, season, Cosignature(checkpoint.size, witness, line))
+    except NotAccepted as error:
+        raise _refuse(403, str(error)) from None
+    except Unavailable as error:
+        log.error("A cosignature was not stored. %s", error)
+        raise _refuse(503, "The cosignature can't be stored now. Try again later.") from None
+    return Accepted(checkpoint.size, list(found))
