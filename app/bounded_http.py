@@ -1,0 +1,89 @@
+"""HTTP to a server that we don't trust: each exchange has a limit on its whole time and on its reply's size."""
+
+import ssl
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cache
+
+import httpx
+
+from app import __version__
+
+
+class NoReply(Exception):
+    """Its text completes "The server …"."""
+
+
+class TooLarge(NoReply):
+    pass
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+    location: str | None  # of a redirect, which is never followed
+
+
+class BoundedHttp:
+    def __init__(self) -> None:
+        self._client: httpx.Client | None = None
+
+    def send(
+        self,
+        url: str,
+        *,
+        seconds: float,
+        max_bytes: int,
+        post: bytes | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
+        # httpx limits each read, not their sum nor the name's look-up, so the exchange gets a thread to be left in.
+        client = self._client = self._client or httpx.Client(
+            verify=_trusted(), headers={"Accept-Encoding": "identity", "User-Agent": f"league/{__version__}"}
+        )
+        outcome: Future[Reply] = Future()
+
+        def exchange() -> None:
+            try:
+                method = "GET" if post is None else "POST"
+                with client.stream(method, url, content=post, headers=headers, timeout=seconds) as response:
+                    outcome.set_result(_read(response, max_bytes))
+            except Exception as error:
+                if not outcome.done():
+                    outcome.set_exception(error)
+
+        threading.Thread(target=exchange, daemon=True).start()
+        try:
+            return outcome.result(seconds)
+        except (TimeoutError, httpx.TimeoutException):
+            self.close()  # which ends the thread at its next read
+            raise NoReply(f"did not answer within {seconds:.0f} s") from None
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
+            raise NoReply(f"can't be reached ({printable(str(error)) or type(error).__name__})") from None
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            client.close()
+
+
+def printable(text: str, limit: int = 200) -> str:
+    """A stranger's words, made safe for a terminal or a log."""
+    return "".join(character if character.isprintable() else " " for character in text[:limit])
+
+
+@cache
+def _trusted() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _read(response: httpx.Response, max_bytes: int) -> Reply:
+    body = bytearray()
+    for chunk in response.iter_raw():  # raw, so that nothing unpacks to more than was counted
+        body += chunk
+        if len(body) > max_bytes:
+            raise TooLarge(f"sent more than {max_bytes:,} bytes")
+    return Reply(response.status_code, bytes(body), response.headers.get("location"))
