@@ -1,0 +1,5 @@
+import sys
+
+from league_verify.command import main
+
+sys.exit(main())

@@ -1,0 +1,22 @@
+"""How much the verifier will take from someone that it does not trust."""
+
+from dataclasses import dataclass
+
+MEGABYTE = 1 << 20
+MAX_ENTRY_BYTES = 4 * MEGABYTE
+MAX_DEPTH = 8
+MAX_INTEGER = 2**53 - 1
+MAX_BLOB_BYTES = 16 * MEGABYTE
+MAX_DOCUMENT_BYTES = 8 * MEGABYTE  # the standings, the diary, or a page of checkpoints
+MAX_INDEX_BYTES = 24 * MEGABYTE  # an archive's list of files
+MAX_STRAY_BYTES = 16 * MEGABYTE  # files in an archive that are no part of an export
+MAX_WITNESSES = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """Those that a reader may move, for a very large league or a slow line."""
+
+    total_bytes: int = 1024 * MEGABYTE
+    reply_seconds: float = 20
+    site_seconds: float = 3600

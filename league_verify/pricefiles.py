@@ -1,0 +1,65 @@
+"""An outside copy of the market, as a folder of CSV files with a heading: `BTC-USD-1h.csv`, `BTC-USD-5m.csv`."""
+
+import csv
+import io
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+
+from league_verify.encoding import HOUR
+from league_verify.faults import UsageError
+from league_verify.prices import Bar, Bars
+
+_PRICE_FILE = re.compile(r"(.+)-([1-9][0-9]?)([MH])\.CSV")
+_TIME_COLUMNS = ("time", "timestamp", "start", "open_time", "unix", "datetime", "date")
+
+
+class PriceFiles:
+    def __init__(self, folder: Path) -> None:
+        self.name = str(folder)
+        try:
+            names = [(path, _PRICE_FILE.fullmatch(path.name.upper())) for path in folder.iterdir()]
+        except OSError as error:
+            raise UsageError(f"{folder} cannot be read as a folder of prices: {error.strerror}.") from None
+        self.paths = {(name[1], int(name[2]) * (60 if name[3] == "M" else HOUR)): path for path, name in names if name}
+        if not self.paths:
+            raise UsageError(f"{folder} has no candle files, with names such as BTC-USD-1h.csv.")
+
+    def bars(self, coin: str, first: int, last: int) -> Bars:
+        return {length: self.read(path, length) for (name, length), path in self.paths.items() if name == coin.upper()}
+
+    def read(self, path: Path, seconds: int) -> dict[int, Bar]:
+        try:
+            raw = path.read_bytes()
+        except OSError as error:
+            raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace").lstrip()
+        rows = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=text[:100].count))
+        try:
+            heading = [name.strip().lower() for name in next(rows, [])]
+            times = [name for name in _TIME_COLUMNS if name in heading]
+            if not times or not set(Bar._fields) <= set(heading):
+                raise UsageError(f"{path} needs a heading with time, open, high, low and close.")
+            at, columns = heading.index(times[0]), [heading.index(name) for name in Bar._fields]
+            return {
+                _open_time(row[at].strip()): Bar(*(_outside_price(row[column]) for column in columns))
+                for row in rows
+                if "".join(row).strip()
+            }
+        except (ValueError, ArithmeticError, IndexError, csv.Error):
+            raise UsageError(f"{path}, row {rows.line_num}: not a time and four prices above 0.") from None
+
+
+def _open_time(text: str) -> int:
+    if text.isdecimal():
+        return int(text[:10])  # seconds, or a finer unit
+    time = datetime.fromisoformat(text)
+    return int((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp())
+
+
+def _outside_price(text: str) -> Decimal:
+    price = Decimal(text)
+    if len(text) > 100 or not Decimal("1E-30") <= price <= Decimal("1E30"):
+        raise ValueError
+    return price

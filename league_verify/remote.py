@@ -1,0 +1,191 @@
+"""A season as a league's site serves it.
+
+The site may move on meanwhile. Its announcements are therefore fetched between two looks at its checkpoint, the ledger
+is read as far as the second, and the standings are held to the entries that they say they cover.
+"""
+
+import http.client
+import io
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import quote, urlsplit
+
+from league_verify.encoding import Entry, integer, is_text, list_of, misfit
+from league_verify.faults import Fault, UsageError, shown
+from league_verify.limits import MAX_BLOB_BYTES, MAX_DOCUMENT_BYTES, MAX_ENTRY_BYTES, Limits
+from league_verify.notes import MAX_NOTE_BYTES
+from league_verify.sources import Source, document_in
+
+_PAGE_ENTRIES = 2000
+_BUSY_TRIES = 5
+_INDEX_SHAPES = {
+    "league": is_text,
+    "key": is_text,
+    "seasons": list_of(lambda one: type(one) is dict and not misfit(one, {"season": integer(1)})),
+}
+
+
+class Site(Source):
+    def __init__(self, url: str, season: int | None, limits: Limits) -> None:
+        super().__init__(limits)
+        try:
+            parts = urlsplit(url)
+            connection = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+            if not parts.hostname:
+                raise ValueError("it has no host")
+            port = parts.port or connection.default_port
+            self._connection = connection(parts.hostname, port, timeout=limits.reply_seconds)
+            self._connection.connect()
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise UsageError(f"{url} cannot be reached: {error}.") from None
+        self._base = quote(parts.path.rstrip("/").removesuffix("/api/log"), safe="/%")
+        self._deadline = time.monotonic() + limits.site_seconds
+        try:
+            self.index = document_in(self._get("/api/log"), "/api/log")
+            self.season = self._choose(season)
+            self.first_note = self.note_of(self.season)
+            self._documents = {name: self._get(f"/api/seasons/{self.season}/{name}") for name in ("standings", "diary")}
+        except (Fault, UsageError):
+            self.close()
+            raise
+
+    def _choose(self, season: int | None) -> int:
+        if self.index.get("seasons") == []:
+            raise UsageError("The site has no season yet.")
+        if name := misfit(self.index, _INDEX_SHAPES):
+            raise Fault("site", None, f"/api/log has no usable {name}")
+        listed: list[int] = [one["season"] for one in self.index["seasons"]]
+        if season is not None and season not in listed:
+            raise UsageError(f"The site has no season {season}. Its latest is {max(listed)}.")
+        return season or max(listed)
+
+    def note_of(self, season: int) -> bytes:
+        return self._get(f"/api/log/{season}/checkpoint", MAX_NOTE_BYTES)
+
+    def latest_note(self) -> bytes:
+        return self.note_of(self.season)
+
+    def entries(self, size: int) -> Iterator[bytes]:
+        start = 0
+        while start < size:
+            page = self._page(start, min(start + _PAGE_ENTRIES, size))
+            start += len(page)
+            yield from page
+
+    def _page(self, start: int, end: int) -> list[bytes]:
+        """At least one entry. Very large ones cut the page short, so that it fits in memory."""
+        path, page, length = f"/api/log/{self.season}/entries?start={start}&end={end}", list[bytes](), 0
+        with self._reply(path) as reply:
+            for seq in range(start, end):
+                line = reply.readline(MAX_ENTRY_BYTES + 2)
+                if len(line) > MAX_ENTRY_BYTES + 1:
+                    raise Fault("limit", seq, f"the entry is longer than {MAX_ENTRY_BYTES:,} bytes")
+                if not line.endswith(b"\n"):
+                    raise Fault("site", seq, "the site has signed this entry, and does not serve it whole")
+                self.count_bytes(len(line))
+                page.append(line)
+                if (length := length + len(line)) > MAX_ENTRY_BYTES:
+                    return page
+            if reply.read(1):
+                raise Fault("site", None, f"{path} gives more than was asked for")
+        return page
+
+    def rows(self, name: str, size: int) -> Iterator[Entry]:
+        after = 0
+        while after < size:
+            path = f"/api/log/{self.season}/{name}?after={after}"
+            lines, largest = self._get(path, 4 * MAX_DOCUMENT_BYTES), after
+            if not lines:
+                return
+            for line in io.BytesIO(lines):
+                row = document_in(line, f"a line of {path}")
+                if not integer(after + 1)(row.get("size")):
+                    raise Fault("site", None, f"{path} gives a line whose size is not above {after}")
+                largest = max(largest, row["size"])
+                if row["size"] <= size:
+                    yield row
+            after = largest
+
+    def document(self, name: str) -> Entry:
+        return document_in(self._documents[name], f"the site's {name}")
+
+    def blob(self, digest: str) -> bytes:
+        return self._get(f"/api/log/blobs/{digest}", MAX_BLOB_BYTES)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _get(self, path: str, most: int = MAX_DOCUMENT_BYTES) -> bytes:
+        body = bytearray()
+        with self._reply(path) as reply:
+            while chunk := reply.read(65_536):
+                body += chunk
+                if len(body) > most:
+                    raise Fault("limit", None, f"{path} gives more than {most:,} bytes")
+        self.count_bytes(len(body))
+        return bytes(body)
+
+    @contextmanager
+    def _reply(self, path: str) -> Iterator[http.client.HTTPResponse]:
+        for tries_left in range(_BUSY_TRIES, -1, -1):
+            with self._in_time(path):
+                try:
+                    self._connection.request("GET", self._base + path, headers={"User-Agent": "league-verify"})
+                    reply = self._connection.getresponse()
+                except ConnectionError:  # a server may drop a connection that was kept open
+                    self.close()
+                    if tries_left:
+                        continue
+                    raise
+                try:
+                    if reply.status == 200:
+                        yield reply
+                        return
+                finally:
+                    if not reply.isclosed():
+                        reply.close()
+                        self.close()
+            if reply.status not in (429, 503) or not tries_left:
+                raise self._refused(path, reply)
+            wait = reply.getheader("Retry-After", "")
+            time.sleep(min(int(wait) if wait.isdecimal() and len(wait) < 5 else 1, self.limits.reply_seconds))
+
+    @staticmethod
+    def _refused(path: str, reply: http.client.HTTPResponse) -> Exception:
+        # Redirects are not followed: a site must not aim the reader's computer at other hosts.
+        moved = f", and points to {shown(to)}" if (to := reply.getheader("Location")) else ""
+        if path == "/api/log" and (moved or reply.status == 404):
+            return UsageError(f"That is not a league's address: {path} answers {reply.status}{moved}.")
+        return Fault("site", None, f"{path} answers {reply.status}{moved}")
+
+    @contextmanager
+    def _in_time(self, path: str) -> Iterator[None]:
+        """A socket's time-out is for each read, which a reply that trickles in would never meet."""
+        if time.monotonic() > self._deadline:
+            raise Fault("limit", None, f"the site took more than {self.limits.site_seconds:,g} seconds in all")
+        late = threading.Event()
+
+        def hang_up(line: socket.socket) -> None:
+            late.set()
+            with suppress(OSError):
+                socket.socket.shutdown(line, socket.SHUT_RDWR)
+
+        try:
+            if self._connection.sock is None:
+                self._connection.connect()
+            timer = threading.Timer(self.limits.reply_seconds, hang_up, [self._connection.sock])
+            timer.start()
+            try:
+                yield
+            finally:
+                timer.cancel()
+                if late.is_set():
+                    raise TimeoutError
+        except TimeoutError:
+            seconds = f"{self.limits.reply_seconds:g} seconds; --timeout raises that limit"
+            raise Fault("limit", None, f"{path} took more than {seconds}") from None
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise Fault("site", None, f"{path} broke off: {shown(str(error))}") from None

@@ -1,0 +1,103 @@
+"""The verdict, as JSON and in plain words."""
+
+import textwrap
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from league_verify.encoding import Entry
+from league_verify.faults import Fault, printable, shown
+
+_OUTLIERS_SHOWN = 20
+_MODES = {
+    "live": "live",
+    "trial": "a trial, which authorises no money",
+    "replay": "a replay, which adds no points and authorises no money",
+    "synthetic": "on generated prices, so it adds no points and authorises no money",
+}
+
+
+@dataclass
+class Report:
+    """A field is None, or empty, where the verifier did not get that far."""
+
+    source: str
+    fault: Fault | None = None
+    season: int | None = None
+    mode: str | None = None
+    origin: str | None = None
+    key: str | None = None
+    """The verifier key under the league's id: what to pin."""
+    key_pinned: bool = False
+    venue: str | None = None
+    size: int | None = None
+    checkpoint: str | None = None
+    """The latest note, which signs all that was checked."""
+    changed_rules: dict[str, Entry] = field(default_factory=dict)
+    proved: list[str] = field(default_factory=list)
+    not_proved: list[str] = field(default_factory=list)
+    standings: Entry | None = None
+    """As the verifier worked them out. Their `attested` counts `stamp` entries; `stamps` has what was checked."""
+    stamps: Entry | None = None
+    witnesses: list[Entry] = field(default_factory=list)
+    cosignatures: list[Entry] = field(default_factory=list)
+    prices: Entry | None = None
+    notice: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.fault is None and self.standings is not None
+
+    def to_json(self) -> dict[str, Any]:
+        fault = self.fault and {"rule": self.fault.rule, "seq": self.fault.seq, "message": self.fault.message}
+        return {"ok": self.ok} | {one.name: getattr(self, one.name) for one in fields(self)} | {"fault": fault}
+
+    def to_text(self) -> str:
+        blocks = [self._verdict(), self._rules(), self._outliers()]
+        blocks += [_listed("Proved", self.proved), _listed("Not proved", self.not_proved), self._table()]
+        blocks.append(textwrap.wrap(self.notice, 100))
+        return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
+
+    def _verdict(self) -> list[str]:
+        what = f"season {self.season} ({_MODES[self.mode]})" if self.mode else self.source
+        lines = [f"{'VERIFIED' if self.ok else 'FAILED'}: {what}"]
+        if self.fault:
+            where = "" if self.fault.seq is None else f" at entry {self.fault.seq}"
+            lines.append(f"First fault{where} [{self.fault.rule}]: {self.fault.message}.")
+        return lines + ([f"Key: {self.key}"] if self.key else [])
+
+    def _rules(self) -> list[str]:
+        changes = [
+            f"{name} is {shown(rule['value'])}, not {shown(rule['standard'])}".replace('"', "")
+            for name, rule in self.changed_rules.items()
+        ]
+        return _listed("These rules are NOT the standard ones", changes)
+
+    def _outliers(self) -> list[str]:
+        outliers = self.prices["outliers"] if self.prices else []
+        lines = [
+            f"entry {one['seq']}, {one['hour']}, {one['coin']} {one['what']}: "
+            f"{one['ledger']} against {one['outside']} ({one['off_by']:+.2%})"
+            for one in outliers[:_OUTLIERS_SHOWN]
+        ]
+        if len(outliers) > _OUTLIERS_SHOWN:
+            lines.append(f"and {len(outliers) - _OUTLIERS_SHOWN:,} more, which --json lists")
+        return _listed("Outliers", lines)
+
+    def _table(self) -> list[str]:
+        if not self.ok or not (standings := self.standings):
+            return []
+        state = "Final standings" if standings["closed"] else "Stopped early" if standings["stopped"] else "So far"
+        width = max(len(machine["name"]) for machine in standings["machines"])
+        rows = [
+            f"  {one['rank']:>2}  {one['name']:<{width}}  {'$' + one['value']:>10}" + "  graduated" * one["graduated"]
+            for one in standings["machines"]
+        ]
+        champion = f" Champion: {standings['champion'] or 'none'}." * standings["closed"]
+        return [f"{state}, worked out from the entries:", *rows, f"  Benchmark: ${standings['benchmark']}.{champion}"]
+
+
+def _listed(heading: str, items: list[str]) -> list[str]:
+    wrapper = textwrap.TextWrapper(
+        100, initial_indent="  - ", subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+    )
+    return [f"{heading}:", *(line for item in items for line in wrapper.wrap(printable(item)))] if items else []

@@ -1,0 +1,201 @@
+"""One verification, from a path or an address to a report."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from decimal import Decimal, localcontext
+from pathlib import Path
+
+from cryptography import x509
+
+from league_verify.accounts import Season
+from league_verify.amounts import EXACT
+from league_verify.announced import NOTICE, check_diary, check_diary_text, check_standings
+from league_verify.blobs import Blobs
+from league_verify.encoding import Entry
+from league_verify.faults import Fault, UsageError, shown
+from league_verify.limits import Limits
+from league_verify.log import Log, entry_in, opened
+from league_verify.notes import Key, NoteError, parse_key
+from league_verify.opening import Opening, changed_rules, read_opening
+from league_verify.play import Play
+from league_verify.pricefiles import PriceFiles
+from league_verify.prices import DEFAULT_TOLERANCE, LedgerPrices, Outside
+from league_verify.remote import Site
+from league_verify.report import Report
+from league_verify.results import standings_of
+from league_verify.sheets import Sheets
+from league_verify.sources import Files, Source, open_files
+from league_verify.stamps import Stamps, read_roots
+from league_verify.witnesses import Witness, check_cosignatures
+from league_verify.wording import describe
+
+
+def verify(
+    source: str | Path,
+    *,
+    key: str | None = None,
+    season: int | None = None,
+    witnesses: Sequence[str | Path] = (),
+    roots: Sequence[str | Path] = (),
+    prices: str | Path | Outside | None = None,
+    tolerance: Decimal = DEFAULT_TOLERANCE,
+    limits: Limits | None = None,
+) -> Report:
+    """Check one season, from an export's folder, an archive or a site's address.
+
+    `key` is a verifier key to pin. `season` chooses among a site's, and is required of an export. `witnesses` are
+    folders of `league watch`, `roots` are files of trusted time-stamp roots, and `prices` is an outside copy.
+    Whatever is wrong with the season is in the report. Only a wrong argument raises: `UsageError`.
+    """
+    limits = limits or Limits()
+    if season is not None and season < 1:
+        raise UsageError("Seasons are numbered from 1.")
+    if not tolerance.is_finite() or not 0 <= tolerance < 1 or len(f"{tolerance:.40}") > 30:
+        raise UsageError("The tolerance is a share from 0 to below 1: 0.001 is 0.1%.")
+    report = Report(str(source), notice=NOTICE)
+    check = _Verification(report, _pinned(key), season, [Witness(Path(path), limits) for path in witnesses])
+    check.roots = [root for path in roots for root in read_roots(_option_file(Path(path)), path)]
+    outside = PriceFiles(Path(prices)) if isinstance(prices, str | Path) else prices
+    try:
+        with closing(_open_source(source, season, limits)) as origin, localcontext(EXACT):
+            check.run(origin, outside, tolerance)
+    except Fault as fault:
+        report.fault = fault
+    except UsageError:
+        raise
+    except Exception as error:  # no input may end in a traceback, or pass because it broke the verifier
+        report.fault = Fault("verifier", None, f"the verifier could not go on: {shown(repr(error))}")
+    if report.fault and not report.prices:
+        report.proved, report.standings = [], None
+        report.not_proved = ["Anything: do not rely on this season's results, as they were given to you."]
+    return report
+
+
+def _open_source(source: str | Path, season: int | None, limits: Limits) -> Source:
+    if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
+        return Site(source, season, limits)
+    return open_files(Path(source), limits)
+
+
+def _pinned(key: str | None) -> Key | None:
+    try:
+        return None if key is None else parse_key(key.strip())
+    except NoteError as error:
+        raise UsageError(f"The key to pin is unusable: {error}.") from None
+
+
+def _option_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+class _Verification:
+    def __init__(self, report: Report, pinned: Key | None, season: int | None, witnesses: list[Witness]) -> None:
+        self.report, self.pinned, self.wanted_season, self.witnesses = report, pinned, season, witnesses
+        self.roots: list[x509.Certificate] = []
+
+    def run(self, source: Source, outside: Outside | None, tolerance: Decimal) -> None:
+        report, log = self.report, Log(source)
+        site, files = (source if isinstance(source, Site) else None), (source if isinstance(source, Files) else None)
+        season = Season(opening := read_opening(entry_in(log.first_line.removesuffix(b"\n"), 0)))
+        self._identify(opening, site)
+        for witness in self.witnesses:
+            witness.prepare(log, season)
+        earlier = site and opened(site.first_note, opening.key, "the site's checkpoint")
+        if earlier:
+            log.roots_wanted[earlier.size] = None
+        log.start(opening.key)
+        report.size, report.checkpoint = log.latest.size, log.latest.note
+
+        blobs, sheets, kept = Blobs(source), Sheets(files, opening.mode), LedgerPrices() if outside else None
+        stamps = Stamps(opening, blobs, self.roots)
+        announced_size = source.document("standings").get("size") if site else log.latest.size
+        announced: tuple[Entry, int] | None = None
+        try:
+            for size in Play(log, season, blobs, stamps, sheets, kept).steps():
+                if size == announced_size:
+                    announced = standings_of(season, size), len(season.diary)
+        except Fault as fault:
+            if fault.seq is not None:
+                log.confirm(fault.seq)
+            raise
+        report.proved += [
+            f"All {log.latest.size:,} entries are signed by that key, and its {len(log.checkpoints):,} checkpoints "
+            "only ever add to each other.",
+            "Played again from the prices and decisions alone, the rules give every other entry and leave none out: "
+            "each value, fill, fee, refusal, brake, birth, death, day and result.",
+        ]
+
+        if earlier and log.roots_wanted[earlier.size] != earlier.root:
+            raise Fault("fork", None, "the site's ledger does not extend the checkpoint that it gave a moment before")
+        if site:
+            _check_link(site, opening)
+        report.witnesses = [witness.check(log, season, source, site is not None) for witness in self.witnesses]
+        report.cosignatures = check_cosignatures(source.rows("cosignatures", log.latest.size), log.checkpoints, season)
+        self._check_announcements(source, season, announced, earlier.size if earlier else 0)
+        sheets.finish()
+        report.standings, report.stamps = standings_of(season, log.latest.size), _stamp_summary(stamps, season)
+        if outside and kept:
+            report.prices = kept.compare(opening.coins, outside, tolerance)
+        describe(report, season)
+        if report.prices and (outliers := report.prices["outliers"]):
+            raise Fault("prices", outliers[0]["seq"], f"prices that differ from the outside copy: {len(outliers):,}")
+
+    def _identify(self, opening: Opening, site: Site | None) -> None:
+        report, key = self.report, opening.key.named(opening.league)
+        report.season, report.mode, report.venue = opening.season, opening.mode, opening.venue
+        report.origin, report.key, report.changed_rules = opening.key.name, str(key), changed_rules(opening.rules)
+        if site and (site.season, site.index["league"], site.index["key"]) != (opening.season, key.name, str(key)):
+            raise Fault("key", 0, "the ledger is not of the league, key and season that the site lists")
+        if self.wanted_season not in (None, opening.season):
+            raise Fault("opening", 0, f"this is season {opening.season}, not season {self.wanted_season}")
+        if pinned := self.pinned:
+            league, _, number = pinned.name.rpartition("/")
+            if pinned.public != key.public:
+                raise Fault("key", 0, "the ledger is signed with another key than the one you pinned")
+            if pinned.name != key.name and not (league == key.name and number.isdecimal()):
+                raise Fault("key", 0, "the ledger is of another league than the one you pinned")
+            report.key_pinned = True
+
+    def _check_announcements(
+        self, source: Source, season: Season, announced: tuple[Entry, int] | None, published_size: int
+    ) -> None:
+        if announced is None:
+            raise Fault("standings", None, "the site's standings are of a size that its signed ledger never had")
+        standings, days = announced
+        unknown = check_standings(source.document("standings"), standings)
+        unknown |= check_diary(source.document("diary"), season.diary, days)
+        if isinstance(source, Files):
+            check_diary_text(source, season.opening.season, season.diary)
+            unknown |= set(source.strays)
+            self.report.proved.append("The standings, the diary and the three sheets say what the ledger says.")
+        else:
+            self.report.proved.append(f"The site's diary and standings say what {standings['size']:,} entries say.")
+        if standings["size"] < published_size:
+            behind = f"they leave out {published_size - standings['size']:,} entries that it had already published"
+            self.report.not_proved.append(f"That the site's standings are up to date: {behind}.")
+        if unknown:
+            self.report.not_proved.append(f"Anything in these unknown files or fields: {shown(sorted(unknown), 300)}.")
+
+
+def _check_link(site: Site, opening: Opening) -> None:
+    """An abandoned season's last entries are lost, so the site may have less of it than the link names."""
+    if (previous := opening.previous) and opening.previous_ending != "abandoned":
+        number = int(previous.origin.rpartition("/")[2])
+        served = opened(site.note_of(number), opening.key.named(previous.origin), f"season {number}'s checkpoint")
+        if served.body != previous.body:
+            raise Fault("fork", 0, f"this season follows another end of season {number} than the site serves")
+
+
+def _stamp_summary(stamps: Stamps, season: Season) -> Entry:
+    return {
+        "roots": None if not stamps.opened else "reader" if stamps.readers_roots else "ledger",
+        "stamps": stamps.count,
+        "premature": stamps.premature,
+        "seals": len(season.seals),
+        "seals_attested": len(stamps.attested),
+        "decisions": sum(seal.decisions for seal in season.seals),
+        "decisions_attested": sum(seal.decisions for seal in stamps.attested),
+    }

@@ -1,0 +1,147 @@
+"""What outsiders saw: a witness's own records, and the cosignatures that the league passes on."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from league_verify.accounts import Seal, Season
+from league_verify.encoding import Entry, integer, is_text, is_time, misfit, record, seconds_of, time_text
+from league_verify.faults import Fault, UsageError
+from league_verify.limits import MAX_WITNESSES, Limits
+from league_verify.log import Log
+from league_verify.notes import WITNESS_KEY, Checkpoint, Key, NoteError, open_checkpoint, open_cosignature, parse_key
+from league_verify.sources import LEDGER, Folder, Source, document_in
+from league_verify.tree import Tree
+
+_SEEN = "seen.jsonl"
+_SEEN_SHAPES = {"note": is_text, "received": is_time, "size": integer()}
+_is_cosignature_row = record(line=is_text, size=integer(), witness=is_text)
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    size: int
+    root: bytes
+    received: int
+
+
+class Witness:
+    """A folder that `league watch` keeps. It may still be writing there."""
+
+    def __init__(self, path: Path, limits: Limits) -> None:
+        self.path, self._limits = path, limits
+        try:
+            # Noted before a site is asked anything, so that what the witness learns later is not held against it.
+            self._lengths = {seen.parent.name: seen.stat().st_size for seen in path.glob(f"*/{_SEEN}")}
+        except OSError as error:
+            raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+        if not self._lengths:
+            raise UsageError(f"{path} is not a witness's folder: it has no <season>/{_SEEN}.")
+        self._sightings: list[Sighting] = []
+
+    def prepare(self, log: Log, season: Season) -> None:
+        self._season = str(season.opening.season)
+        self._sightings = sorted(self._seen(self._season, season.opening.key), key=lambda sighting: sighting.size)
+        log.roots_wanted |= {sighting.size: None for sighting in self._sightings}
+
+    def check(self, log: Log, season: Season, source: Source, from_site: bool) -> Entry:
+        size = log.latest.size
+        for sighting in self._sightings:
+            if 0 < sighting.size <= size and log.roots_wanted[sighting.size] != sighting.root:
+                raise self._fork(sighting, source, size)
+        later = [sighting for sighting in self._sightings if sighting.size > size]
+        if later and not self._check_later(later, log, source):
+            self._sightings = self._sightings[: -len(later)]
+        if later and (from_site or season.state != "open"):
+            shown = "the site now serves" if from_site else "this season ends at"
+            raise Fault("fork", size, f"the witness holds a checkpoint of {later[-1].size:,} entries; {shown} {size:,}")
+        self._check_previous(season)
+        held = held_before_price(season, ((sighting.size, sighting.received) for sighting in self._sightings))
+        hours = {seal.hour for seal in held}
+        return {
+            "path": str(self.path),
+            "checkpoints": len(self._sightings),
+            "later_checkpoints": len(later),
+            "seals": len(season.seals),
+            "seals_held": len(held),
+            "decisions_held": sum(seal.decisions for seal in held),
+            "hours_not_held": [time_text(seal.hour) for seal in season.seals if seal.hour not in hours],
+        }
+
+    def _check_later(self, later: list[Sighting], log: Log, source: Source) -> bool:
+        """Whether the witness's own entries tie its later checkpoints to this ledger."""
+        tree, roots = Tree(), dict.fromkeys([log.latest.size, *(sighting.size for sighting in later)], b"")
+        for line in islice(self._whole_lines(self._season, LEDGER), later[-1].size):
+            tree.append(line[:-1])
+            if tree.size in roots:
+                roots[tree.size] = tree.root()
+        signed = [sighting for sighting in later if roots[sighting.size] == sighting.root]
+        if signed and roots[log.latest.size] != log.latest.root:
+            raise self._fork(signed[0], source, log.latest.size)
+        return len(signed) == len(later)
+
+    def _check_previous(self, season: Season) -> None:
+        if previous := season.opening.previous:
+            number = previous.origin.rpartition("/")[2]
+            for seen in self._seen(number, season.opening.key.named(previous.origin)):
+                if seen.size > previous.size or (seen.size == previous.size and seen.root != previous.root):
+                    raise Fault("fork", 0, f"this season follows another end of season {number} than the witness saw")
+
+    def _fork(self, sighting: Sighting, source: Source, size: int) -> Fault:
+        agreed = max((one.size for one in self._sightings if one.size < sighting.size <= size), default=0)
+        pairs = zip(self._whole_lines(self._season, LEDGER), source.entries(size), strict=False)
+        differing = (seq for seq, (kept, shown) in enumerate(islice(pairs, sighting.size)) if kept != shown)
+        seen = f"at {time_text(sighting.received)} the witness was given a checkpoint of {sighting.size:,} entries"
+        return Fault("fork", next(differing, agreed), f"the league signed two histories: {seen} that are not these")
+
+    def _seen(self, season: str, key: Key) -> Iterator[Sighting]:
+        left = self._lengths.get(season, 0)
+        for line in self._whole_lines(season, _SEEN):
+            if (left := left - len(line)) < 0:
+                return
+            row = document_in(line, f"a line of the witness's {_SEEN}")
+            if name := misfit(row, _SEEN_SHAPES):
+                raise Fault("witness", None, f"a line of the witness's {_SEEN} has no usable {name}")
+            try:
+                checkpoint = open_checkpoint(row["note"], key)
+            except NoteError as error:
+                raise Fault(
+                    "witness", None, f"the witness's checkpoint is not of this league and key: {error}"
+                ) from None
+            yield Sighting(checkpoint.size, checkpoint.root, seconds_of(row["received"]))
+
+    def _whole_lines(self, season: str, name: str) -> Iterator[bytes]:
+        if season in self._lengths and (folder := Folder(self.path / season, self._limits)).has(name):
+            yield from (line for line in folder.lines(name) if line.endswith(b"\n"))
+
+
+def held_before_price(season: Season, receipts: Iterable[tuple[int, int]]) -> list[Seal]:
+    """The seals under a checkpoint that was received before their fills' window. A receipt is a size and a time."""
+    if not season.opening.on_the_clock:
+        return []
+    waiting, earliest, held = sorted(receipts), float("inf"), []
+    for seal in reversed(season.seals):
+        while waiting and waiting[-1][0] >= seal.size:
+            earliest = min(earliest, waiting.pop()[1])
+        if earliest < seal.hour + season.rules.fills_from_seconds:
+            held.append(seal)
+    return held[::-1]
+
+
+def check_cosignatures(rows: Iterable[Entry], checkpoints: dict[int, Checkpoint], season: Season) -> list[Entry]:
+    receipts: dict[str, dict[int, int]] = {}
+    for row in rows:
+        if not _is_cosignature_row(row) or row["size"] not in checkpoints:
+            raise Fault("cosignature", None, "a cosignature is malformed, or is not of a listed checkpoint")
+        size, times = row["size"], receipts.setdefault(row["witness"], {})
+        if size in times or len(receipts) > MAX_WITNESSES:
+            raise Fault("cosignature", None, f"a cosignature is repeated, or there are over {MAX_WITNESSES} witnesses")
+        try:
+            times[size] = open_cosignature(row["line"], checkpoints[size].body, parse_key(row["witness"], WITNESS_KEY))
+        except NoteError as error:
+            raise Fault("cosignature", None, f"on the checkpoint of size {size}: {error}") from None
+    return [
+        {"witness": key, "checkpoints": len(times), "seals_held": len(held_before_price(season, times.items()))}
+        for key, times in sorted(receipts.items())
+    ]
