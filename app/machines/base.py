@@ -35,3 +35,13 @@ class Machines(Protocol):
         """Ask all of `question.names` at once. Each gets a reply, if only a `Failed` one."""
 
     def close(self) -> None: ...
+
+
+class Translator(Protocol):
+    """Stands between the league and its machines, for a study that masks what they are told."""
+
+    def to_machine(self, name: str, line: bytes) -> bytes:
+        """A `start` or an `hour`, with its line break."""
+
+    def from_machine(self, name: str, line: bytes) -> bytes:
+        """Any line at all, without its line break."""

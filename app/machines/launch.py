@@ -1,48 +1,115 @@
 """Laying out a season's snapshots on disk, and working out how each machine is started."""
 
+import logging
 import os
-import shutil
-import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from app.machines import snapshot
+from app.errors import BadInput
+from app.home import Home
+from app.ledger.blobs import Blob
+from app.machines import packages, runtime, snapshot
 from app.machines.manifest import FILE_NAME, parse_manifest
 from app.machines.roster import Roster
+from app.machines.sandbox import support
+from app.machines.sandbox.cage import Cage
+from app.machines.sandbox.grants import check_grants, grants_for, private_paths
+from app.machines.sandbox.limits import Limits, load_limits
+from app.rules.records import Entrant
+
+_LOG = "stderr.log"
+_TAIL_BYTES = 16 << 10
+_ENVIRONMENT = {
+    "PATH": os.pathsep.join((os.path.dirname(runtime.PYTHON), os.defpath)),
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    # One thread for arithmetic gives the same sums on any host, and each further one reserves address space.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "JOBLIB_MULTIPROCESSING": "0",
+    "GOMAXPROCS": "2",
+    "MALLOC_ARENA_MAX": "2",
+    "OPENSSL_CONF": os.devnull,  # Node stops if it is refused the system's
+    **{name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ},  # Windows starts nothing without it
+}
 
 
 @dataclass(frozen=True)
 class Program:
     name: str
-    argv: tuple[str, ...]
     folder: Path
-    environment: Mapping[str, str]
     log: Path
+    argv: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    cage: Cage | None = None
+    obstacle: Callable[[], str | None] = lambda: None  # why it can't be started now, in words that can be public
 
 
-def lay_out(roster: Roster, season_folder: Path) -> list[Program]:
-    """Scratch folders that are already there are kept: they survive restarts."""
-    blobs = {blob.hash: blob for blob in roster.blobs}
-    programs = []
+def log_path(home: Home, season: int, name: str) -> Path:
+    """What the machine wrote to standard error."""
+    return home.machines / str(season) / name / _LOG
+
+
+def log_tail(path: Path, lines: int = 20) -> str:
+    """The end of a log, with nothing in it that a terminal would obey."""
+    try:
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+            kept = file.read().decode(errors="replace").splitlines()[-lines:]
+    except OSError:
+        return ""
+    return "\n".join("".join(c if c.isprintable() or c == "\t" else "\ufffd" for c in line[:400]) for line in kept)
+
+
+def lay_out(roster: Roster, season_folder: Path, private: Sequence[Path] = ()) -> list[Program]:
+    """Scratch folders that are already there are kept: they survive restarts.
+
+    A machine that can no longer run, as when its interpreter was uninstalled, fails alone when it is started.
+    """
+    blobs, limits = {blob.hash: blob for blob in roster.blobs}, load_limits()
+    private, programs = private_paths(season_folder, *private), []
     for entrant in roster.entrants:
-        base = season_folder / entrant.name
-        code, sdk, scratch = base / "code", base / "sdk", base / "scratch"
-        snapshot.unpack(blobs[entrant.snapshot], code)
-        snapshot.unpack(blobs[entrant.sdk], sdk / "league_sdk")
-        scratch.mkdir(exist_ok=True)
-        program, *arguments = parse_manifest((code / FILE_NAME).read_bytes(), entrant.name).command
-        if program == "python":
-            argv = (sys.executable, "-S", "-B", *arguments)
-        else:
-            argv = (str(code / program) if (code / program).is_file() else shutil.which(program) or program, *arguments)
-        environment = {
-            "LEAGUE_SCRATCH": str(scratch),
-            "PATH": os.defpath,
-            "PYTHONPATH": str(sdk),
-            "PYTHONHASHSEED": "0",
-            "PYTHONUTF8": "1",
-            "TZ": "UTC",
-        }
-        programs.append(Program(entrant.name, argv, code, environment, base / "stderr.log"))
+        base = season_folder.resolve() / entrant.name
+        base.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            programs.append(_program(entrant, blobs, base, limits, private))
+        except (BadInput, runtime.NotThere) as error:
+            logging.getLogger(__name__).error("%s can't be started: %s", entrant.name, error)
+            programs.append(Program(entrant.name, base, base / _LOG, obstacle=lambda: "this server can't run it"))
     return programs
+
+
+def _program(entrant: Entrant, blobs: Mapping[str, Blob], base: Path, limits: Limits, private: list[Path]) -> Program:
+    code, sdk, scratch = base / "code", base / "sdk", base / "scratch"
+    files = blobs[entrant.snapshot]
+    snapshot.unpack(files, code)
+    snapshot.unpack(blobs[entrant.sdk], sdk / "league_sdk")
+    scratch.mkdir(exist_ok=True)
+    manifest = parse_manifest((code / FILE_NAME).read_bytes(), entrant.name)
+    command = runtime.resolve(manifest.command, lambda name: snapshot.read_file(files, name))
+    program, *arguments = command.argv
+    if command.own:
+        program = str(code / program)
+        os.chmod(program, 0o555)  # a zip file or Windows may have lost the mode
+    libraries = [sdk, packages.folder_for(entrant.dependencies)] if entrant.dependencies else [sdk]
+
+    cage = None
+    if entrant.isolation != support.NONE:
+        if not (offered := support.isolation()).available:
+            raise BadInput(f"its season promises a sandbox, and {offered.detail}. {offered.remedy}")
+        readable = grants_for(None if command.own else program, (code, *libraries, *limits.readable))
+        check_grants(readable, limits.readable, private)
+        cage = Cage(readable, scratch, limits)
+    environment = {
+        **_ENVIRONMENT,
+        **dict.fromkeys(("LEAGUE_SCRATCH", "HOME", "TMPDIR"), str(scratch)),
+        "PYTHONPATH": os.pathsep.join(map(str, libraries)),
+    }
+    obstacle = packages.Restorer(entrant.dependencies).obstacle
+    obstacle()  # so that packages which were lost are on their way before the hour
+    return Program(entrant.name, code, base / _LOG, (program, *arguments), environment, cage, obstacle)

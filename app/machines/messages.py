@@ -38,6 +38,7 @@ def line(message: Mapping[str, object]) -> bytes:
 
 def start(season: Season, name: str, history: msgspec.Raw) -> bytes:
     opening = season.opening
+    model = next(entrant.model for entrant in opening.machines if entrant.name == name)
     return line(
         {
             "type": "start",
@@ -47,9 +48,14 @@ def start(season: Season, name: str, history: msgspec.Raw) -> bytes:
             "rules": opening.rules,
             "coins": opening.coins,
             "language": opening.language,
+            "model": model and {"name": model.name},
             "history": history,
         }
     )
+
+
+def answer(text: str | None, error: str | None) -> bytes:
+    return line({"type": "answer", "text": text} if error is None else {"type": "answer", "error": error})
 
 
 @exact

@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 import tarfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,26 +13,44 @@ from app.ledger.blobs import Blob
 
 MAX_BYTES = 100 << 20
 MAX_FILES = 5000
+MAX_DEPTH = 32
 _LEFT_OUT = ("__pycache__", ".git")
+_SETTLED_NS = 3 * 10**9  # a file's times are coarse, so a second edit may not show until they are this old
+
+_Listing = list[tuple[str, bool, tuple[int, ...]]]
+_taken: dict[Path, tuple[_Listing, Blob]] = {}
 
 
 def take(folder: Path) -> Blob:
-    buffer, total = io.BytesIO(), 0
+    """The files are read again only if one may have changed."""
+    files: _Listing = []
+    total = newest = 0
     try:
-        with tarfile.open(fileobj=buffer, mode="w", format=tarfile.PAX_FORMAT) as archive:
-            for count, path in enumerate(_files(folder, folder.resolve()), 1):
-                status = path.stat()
-                total += status.st_size
-                if total > MAX_BYTES or count > MAX_FILES:
-                    raise BadInput(
-                        f"{folder} is over the limit of {MAX_BYTES >> 20} MB or {MAX_FILES} files. Slim it down."
-                    )
-                data = path.read_bytes()
-                member = tarfile.TarInfo(path.relative_to(folder).as_posix())
-                member.size, member.mode = len(data), 0o555 if status.st_mode & 0o100 else 0o444
-                archive.addfile(member, io.BytesIO(data))
+        for count, path in enumerate(_files(folder, folder.resolve(), 0), 1):
+            status = path.stat()
+            total, newest = total + status.st_size, max(newest, status.st_ctime_ns, status.st_mtime_ns)
+            if total > MAX_BYTES or count > MAX_FILES:
+                raise BadInput(
+                    f"{folder} is over the limit of {MAX_BYTES >> 20} MB or {MAX_FILES} files. Slim it down."
+                )
+            version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            files.append((path.relative_to(folder).as_posix(), bool(status.st_mode & 0o100), version))
+        known = _taken.pop(folder, None)
+        blob = known[1] if known and known[0] == files else _pack(folder, files)
     except OSError as error:
         raise BadInput(f"{error.filename or folder} can't be read: {error.strerror}.") from None
+    if time.time_ns() - newest > _SETTLED_NS:
+        _taken[folder] = files, blob
+    return blob
+
+
+def _pack(folder: Path, files: _Listing) -> Blob:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.PAX_FORMAT) as archive:
+        for name, executable, _ in files:
+            data, member = (folder / name).read_bytes(), tarfile.TarInfo(name)
+            member.size, member.mode = len(data), 0o555 if executable else 0o444
+            archive.addfile(member, io.BytesIO(data))
     return Blob("snapshot", buffer.getvalue())
 
 
@@ -57,14 +76,16 @@ def unpack(snapshot: Blob, folder: Path) -> None:
                 path.chmod(member.mode)
 
 
-def _files(folder: Path, root: Path) -> Iterator[Path]:
+def _files(folder: Path, root: Path, depth: int) -> Iterator[Path]:
+    if depth > MAX_DEPTH:
+        raise BadInput(f"{root} holds folders nested over {MAX_DEPTH} deep. Flatten them.")
     for path in sorted(folder.iterdir(), key=lambda path: path.name):
         if path.name in _LEFT_OUT:
             continue
         if path.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(root)):
             raise BadInput(f"{path} is a link that doesn't lead to a file in the machine's folder. Copy the file in.")
         if path.is_dir():
-            yield from _files(path, root)
+            yield from _files(path, root, depth + 1)
         elif path.is_file():
             yield path
         else:

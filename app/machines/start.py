@@ -1,22 +1,43 @@
 """From a season's first entry to its running machines."""
 
+from collections.abc import Callable
+
 from app.clock import Clock
 from app.errors import BadInput
 from app.ledger.blobs import Blob
 from app.ledger.league import League
 from app.ledger.store import Store
-from app.machines.base import Machines
+from app.machines.base import Machines, Translator
 from app.machines.launch import lay_out
+from app.machines.models.broker import Broker, ProviderBroker
 from app.machines.pool import ProcessPool
 from app.machines.roster import Roster
-from app.rules.records import Entrant
+from app.rules.records import LIVE_MODES, Entrant
 from app.rules.season import Season
 
 
-def start_machines(league: League, season: Season, clock: Clock, patience_seconds: float | None = None) -> Machines:
-    """Each runs from the snapshot in the store, whatever has become of its folder since."""
-    roster = stored_roster(league.store, season.opening.machines)
-    return ProcessPool(lay_out(roster, league.home.machines / str(season.opening.season)), clock, patience_seconds)
+def start_machines(
+    league: League,
+    season: Season,
+    clock: Clock,
+    patience_seconds: float | None = None,
+    *,
+    broker: Broker | None = None,
+    translator: Translator | None = None,
+    on_alert: Callable[[str], None] | None = None,
+) -> Machines:
+    """Each runs from the snapshot in the store, whatever has become of its folder since.
+
+    Without a `broker`, models are called as the operator assigned them, and `on_alert` hears of a low budget.
+    """
+    opening, home = season.opening, league.home
+    roster = stored_roster(league.store, opening.machines)
+    programs = lay_out(roster, home.machines / str(opening.season), [home.path])
+    if broker is None and any(entrant.model for entrant in opening.machines):
+        # Outside the season's folder: a day's budget holds across a restart and into the next season.
+        journal = home.path / "model-budgets" if opening.mode in LIVE_MODES else None
+        broker = ProviderBroker(journal=journal, on_alert=on_alert)
+    return ProcessPool(programs, clock, patience_seconds, broker=broker, translator=translator)
 
 
 def stored_roster(store: Store, entrants: tuple[Entrant, ...]) -> Roster:

@@ -1,6 +1,5 @@
 """A whole season as fast as it will go, on a clock that jumps to whatever is due."""
 
-import shutil
 from collections.abc import Callable
 from contextlib import closing
 
@@ -8,7 +7,9 @@ from app.clock import HandClock
 from app.ledger.league import League
 from app.ledger.log import DailyLog, Log, MemoryLog
 from app.ledger.store import Stale
-from app.machines.base import Machines
+from app.machines.base import Machines, Translator
+from app.machines.folders import remove_tree
+from app.machines.models.broker import Broker
 from app.machines.start import start_machines
 from app.market.base import Market
 from app.referee.plan import Plan
@@ -45,14 +46,17 @@ def replay(
     *,
     deadline_seconds: float = DEADLINE_SECONDS,
     progress: Progress | None = None,
+    broker: Broker | None = None,
+    translator: Translator | None = None,
 ) -> Season:
     """Play `plan` as the league's next season, with each machine a process."""
     season = _open(league, plan)
     number, clock = season.opening.season, HandClock(plan.start)
     log, folder = league.log(number), league.home.machines / str(number)
     try:
-        shutil.rmtree(folder, ignore_errors=True)  # a scratch folder starts each season empty
-        with closing(start_machines(league, season, clock, deadline_seconds)) as machines:
+        remove_tree(folder)  # a scratch folder starts each season empty
+        machines = start_machines(league, season, clock, deadline_seconds, broker=broker, translator=translator)
+        with closing(machines):
             return play(season, DailyLog(log), clock, market, machines, progress)
     except KeyboardInterrupt:
         kept = league.store.fold(number)

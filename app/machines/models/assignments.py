@@ -1,0 +1,162 @@
+"""The operator's `models.toml`: which model each machine has, what it costs, and how much of it a day."""
+
+import ipaddress
+import os
+import re
+import tomllib
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+
+from app import environment
+from app.errors import BadInput
+from app.files import decode_text
+from app.rules.money import exact, trimmed
+from app.rules.records import Model
+
+FILE_SETTING = "LEAGUE_MODELS_FILE"
+MAX_TIMEOUT_SECONDS = 600
+DAILY_DOLLARS = Decimal(1)
+_MAX_FILE_BYTES = 1 << 20
+_ANTHROPIC_URL = "https://api.anthropic.com"
+_PATHS = {"openai": "/chat/completions", "anthropic": "/messages"}
+_Cap = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+
+
+class Assignment(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """It names the setting that holds the key, and never holds the key itself."""
+
+    provider: Literal["openai", "anthropic"] = "openai"
+    url: str | None = None
+    model: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+    key_setting: Annotated[str, msgspec.Meta(pattern=r"^[A-Z][A-Z0-9_]{0,99}\Z")] | None = None
+    cutoff: date | None = None
+    input_price: Decimal | None = None  # dollars for a million tokens
+    output_price: Decimal | None = None
+    daily_calls: _Cap = 100
+    daily_tokens: _Cap = 500_000
+    daily_dollars: Decimal | None = None
+    max_tokens: Annotated[int, msgspec.Meta(ge=1, le=200_000)] = 1024  # of one reply
+    timeout_seconds: Annotated[float, msgspec.Meta(gt=0, le=MAX_TIMEOUT_SECONDS)] = 120
+
+    @property
+    def record(self) -> Model:
+        return Model(provider=self.provider, name=self.model, cutoff=self.cutoff.isoformat() if self.cutoff else None)
+
+    @property
+    def endpoint(self) -> str:
+        base = (self.url or _ANTHROPIC_URL).rstrip("/").removesuffix(_PATHS[self.provider])
+        versioned = base.endswith("/v1") if self.provider == "anthropic" else bool(urlsplit(base).path)
+        return f"{base}{'' if versioned else '/v1'}{_PATHS[self.provider]}"
+
+    @property
+    def is_local(self) -> bool:
+        host = urlsplit(self.endpoint).hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+    @property
+    def dollar_cap(self) -> Decimal:
+        return DAILY_DOLLARS if self.daily_dollars is None else self.daily_dollars
+
+    @exact
+    def cost(self, input_tokens: int, output_tokens: int) -> Decimal | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        return trimmed((input_tokens * self.input_price + output_tokens * self.output_price).scaleb(-6))
+
+    def key(self) -> str | None:
+        if self.key_setting is None:
+            return None
+        key = os.environ.get(self.key_setting, "").strip() or environment.from_file().get(self.key_setting)
+        if not key:
+            # The name is not shown: someone may have pasted the key in its place.
+            raise BadInput(
+                f"The setting that `key_setting` names for {self.model} is not set. "
+                f"Add it to {environment.env_file()} or the environment."
+            )
+        if not re.fullmatch(r"[!-~]+", key):
+            raise BadInput(f"{self.key_setting} holds a space or a character that no key has. Paste it again.")
+        return key
+
+
+def models_file() -> Path:
+    chosen = environment.everything().get(FILE_SETTING)
+    return Path(chosen).expanduser() if chosen else environment.env_file().with_name("models.toml")
+
+
+def load_assignments() -> dict[str, Assignment]:
+    """By machine. Empty if there is no file."""
+    path = models_file()
+    if not path.exists() and FILE_SETTING not in environment.everything():
+        return {}
+    try:
+        if not path.is_file() or path.stat().st_size > _MAX_FILE_BYTES:
+            raise BadInput(f"{path} is not there, or is not a file of up to 1 MB. Correct {FILE_SETTING}.")
+        content = tomllib.loads(decode_text(path.read_bytes()))
+    except OSError as error:
+        raise BadInput(f"{path} can't be read: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path}: {error}. docs/models.md has an example.") from None
+    if content.pop("format", 1) != 1:
+        raise BadInput(f"{path} is in a later format. Upgrade the league to read it.")
+    tables = content.pop("machine", {})
+    if content or not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise BadInput(f"{path}: put each model under a heading that names its machine, such as [machine.committee].")
+    return {name: _assignment(table, f"{path}, [machine.{name}]") for name, table in tables.items()}
+
+
+def assigned_models() -> dict[str, Model]:
+    """What `enrol` records. A key that is missing is refused now, before a season opens without it."""
+    assignments = load_assignments()
+    for assignment in assignments.values():
+        assignment.key()
+    return {name: assignment.record for name, assignment in assignments.items()}
+
+
+def key_settings() -> set[str]:
+    """The names of the settings that hold keys. Only the referee needs them."""
+    return {assignment.key_setting for assignment in load_assignments().values() if assignment.key_setting}
+
+
+def _assignment(table: dict[str, object], where: str) -> Assignment:
+    if {"key", "api_key"} & table.keys():
+        raise BadInput(f"{where}: keep the key in {environment.env_file()}, and give its name here as `key_setting`.")
+    try:
+        assignment = msgspec.convert(table, Assignment)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{where}: {str(error).replace('`$.', '`')}. docs/models.md lists the fields.") from None
+    if problem := _problem(assignment):
+        raise BadInput(f"{where}: {problem}.")
+    return assignment
+
+
+def _problem(assignment: Assignment) -> str | None:
+    prices = assignment.input_price, assignment.output_price
+    if assignment.url is None and assignment.provider == "openai":
+        return 'add the server\'s address, such as url = "http://127.0.0.1:11434/v1"'
+    if not _is_plain_address(assignment.url or _ANTHROPIC_URL):
+        return "`url` must start with http:// or https://, and hold no password and no query"
+    if re.search(r":online\b", assignment.model):
+        return "an `:online` model browses the web, and machines decide on closed candles. Drop the suffix"
+    for amount in (*prices, assignment.daily_dollars):
+        if amount is not None and not (amount.is_finite() and 0 <= amount <= 10**6 and amount == round(amount, 9)):
+            return "prices and `daily_dollars` must be from 0 to 1,000,000, in up to 9 places"
+    if None in prices and (prices != (None, None) or assignment.daily_dollars is not None or not assignment.is_local):
+        return "the cap on dollars needs `input_price` and `output_price`, for a million tokens. Write 0 if it is free"
+    return None
+
+
+def _is_plain_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        reachable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return reachable and "@" not in parts.netloc and not re.search(r"[\s?#]", url) and url.isprintable()
