@@ -11,6 +11,8 @@ from app.files import write_durably
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.store import Store
 
+_NOTHING_SIGNED = b"nothing has been signed\n"  # not empty, which is how a damaged file looks
+
 
 class WouldFork(LeagueError):
     """Going on could sign two histories."""
@@ -21,14 +23,14 @@ class HighWater:
         self.path = path
 
     def begin(self) -> None:
-        """For a key that is about to be made: an empty record says that it has signed nothing."""
+        """For a key that is about to be made."""
         if not self.path.exists():
-            write_durably(self.path, b"")
+            write_durably(self.path, _NOTHING_SIGNED)
 
     def last(self) -> Checkpoint | None:
         try:
             note = self.path.read_bytes()
-            return Checkpoint.parse(note) if note else None
+            return None if note == _NOTHING_SIGNED else Checkpoint.parse(note)
         except (FileNotFoundError, ValueError):
             raise WouldFork(
                 f"{self.path}, the record of what this league's key last signed, is missing or damaged, so the "
@@ -36,21 +38,27 @@ class HighWater:
             ) from None
 
     def check(self, store: Store) -> None:
+        # The database first: the record is always raised before it, so in this order it can't seem to lag.
+        stored = next(filter(None, map(store.checkpoint, reversed(store.seasons()))), None)
         last = self.last()
-        if last is None or last == self.abandoned():
-            return
-        size = store.size(last.season)
-        if size < last.size:
-            problem = f"holds {size} entries of season {last.season}, but {last.size} were signed"
-        elif store.root(last.season, last.size) != last.root:
-            problem = f"disagrees with the checkpoint signed at {last.size} entries of season {last.season}"
-        else:
-            return
-        raise WouldFork(f"The database {problem}. Nothing will be signed until `league restore` has caught it up.")
+        problem = None if last is None or last == self.abandoned() else _disagreement(store, last)
+        if problem:
+            raise WouldFork(f"The database {problem}. Nothing will be signed until `league restore` has caught it up.")
+        if stored is not None and (last is None or _place(stored) > _place(last)):
+            raise WouldFork(
+                f"{self.path} is older than the database, so it can't say what was last signed. "
+                "Nothing will be signed until `league restore` has run."
+            )
+
+    def permit(self, season: int, size: int) -> None:
+        """Before signing: never behind the record, and never again for a season that was given up."""
+        last, lost = self.last(), self.abandoned()
+        if (last and (season, size) < _place(last)) or (lost and season <= lost.season):
+            raise WouldFork(f"Season {season} can't be signed at {size} entries: the league has gone past that.")
 
     def raise_to(self, checkpoint: Checkpoint) -> None:
         last = self.last()
-        if last is None or (checkpoint.season, checkpoint.size) > (last.season, last.size):
+        if last is None or _place(checkpoint) > _place(last):
             write_durably(self.path, checkpoint.note)
 
     def abandon(self, checkpoint: Checkpoint) -> None:
@@ -64,3 +72,16 @@ class HighWater:
     @property
     def _abandoned_file(self) -> Path:
         return self.path.with_suffix(".abandoned")
+
+
+def _place(checkpoint: Checkpoint) -> tuple[int, int]:
+    return checkpoint.season, checkpoint.size
+
+
+def _disagreement(store: Store, last: Checkpoint) -> str | None:
+    size = store.size(last.season)
+    if size < last.size:
+        return f"holds {size} entries of season {last.season}, but {last.size} were signed"
+    if store.root(last.season, last.size) != last.root:
+        return f"disagrees with the checkpoint signed at {last.size} entries of season {last.season}"
+    return None

@@ -41,6 +41,8 @@ class SignedLog:
             raise WouldFork(f"The tree of season {season} no longer gives the root that was signed at {last.size}.")
         if last and last.size == size:
             return last
+        if self.high_water:
+            self.high_water.permit(season, size)
         if self.before_signing:
             self.before_signing(season)
         checkpoint = self.signer.sign(self.origin, size, store.root(season, size))
