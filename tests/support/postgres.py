@@ -23,10 +23,16 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def _memory_folder():
+    """Each database is some 300 files, which a disk takes most of a test's time to make and remove."""
+    memory = Path("/dev/shm")
+    return memory if memory.is_dir() and shutil.disk_usage(memory).free > 4 << 30 else None
+
+
 class Cluster:
     def __init__(self):
         self.programs = find_programs()
-        self.folder = Path(tempfile.mkdtemp(prefix="league-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="league-postgres-", dir=_memory_folder()))
         self.port = free_port()
         self.user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root
         if self.user:
