@@ -35,7 +35,8 @@ class Machine:
     name: str
     seed: int
     language: str = "en"
-    model: str | None
+    model_name: str | None
+    """The language model that the operator gave this machine, if any."""
     rules: Mapping[str, Any]
     round_trip: float
     """The fees of buying and then selling: 0.012."""
@@ -131,7 +132,7 @@ class Machine:
         self._channel = channel
         self.name, self.seed, self.rules = message["machine"], message["seed"], message["rules"]
         self.language = message.get("language") or "en"
-        self.model = (message.get("model") or {}).get("name")
+        self.model_name = (message.get("model") or {}).get("name")
         self.round_trip = 2 * float(self.rules.get("fee", 0.006))
         self._minimum_order = float(self.rules.get("minimum_order", 5))
         self.histories = {coin: History(coin) for coin in message["coins"]}

@@ -18,11 +18,12 @@ _ACTIONS: dict[str, Action] = {
 }
 _ACTION_KEYS = ("action", "decision", "acción", "accion", "decisión")
 _REASON_KEYS = ("reason", "reasoning", "rationale", "explanation", "razón", "motivo")
+_OTHER_SIZE_KEYS = ("amount", "dollars", "percent", "percentage", "quantity", "size", "weight")
 # Patterns stay text until used: a machine without a model shouldn't pay to compile them.
 _TAGS = "think|thinking|thought|reasoning|scratchpad"
 _LINE = (
     r"(?im)^[ \t>*#`\d.)-]{0,12}(?:robot )?(?:(%s|(?:final )?(?:answer|action|decision)|decisión|acción)"
-    r"(?: \([^)\n]{0,40}\))?[ *`]{0,4}[:=–—-][ *`\"]{0,6})?(%s)[*`\"]{0,3}"
+    r"[*`]{0,2}(?: \([^)\n]{0,40}\))?[ *`]{0,4}[:=–—-][ *`\"]{0,6})?(%s)[*`\"]{0,3}"
     r"(?: (\d{1,3}(?:\.\d+)?%%|0?\.\d+))?(?:[.!]?[ \t]*$|(?:[.,;:]| [-–—]| (?=because|porque|\()) ?(.*))"
 )
 _PAIR = r"""["']?(\w{1,20})["']?\s{0,9}:\s{0,9}(?:"([^"]*)"|'([^']*)'|([^\s,"'}][^,}\n]*)(?=[,}\n]))"""
@@ -50,9 +51,9 @@ def read_decisions(reply: str, robots: Sequence[Robot], language: str = "en") ->
     It reads JSON, however it is wrapped, and lines such as `g1: buy - the trend is up`. Reasoning tags are ignored.
     A decision that names no robot counts only if there is one robot.
     """
-    text, ids = _without_reasoning(reply)[-MAX_CHARACTERS:], [robot.id.lower() for robot in robots]
+    text, ids = _without_reasoning(reply.replace("\r", ""))[-MAX_CHARACTERS:], [robot.id.lower() for robot in robots]
     found: dict[str, dict[str, Any]] = {}
-    for named, fields in [*_in_lines(text, ids), *_in_json(text)]:
+    for _, (named, fields) in sorted([*_in_lines(text, ids), *_in_json(text)], key=lambda placed: placed[0]):
         if named is not None or len(ids) == 1:
             found[named or ids[0]] = fields
     return [_decision(robot, found.get(robot.id.lower()), language == "es") for robot in robots]
@@ -64,20 +65,26 @@ def _without_reasoning(reply: str) -> str:
     return re.split(rf"(?i)<(?:{_TAGS})>|\[think\]", after)[0]
 
 
-def _in_lines(text: str, ids: Sequence[str]) -> Iterator[_Found]:
+def _in_lines(text: str, ids: Sequence[str]) -> Iterator[tuple[int, _Found]]:
     pattern = _LINE % ("|".join([*map(re.escape, ids), r"[gh]\d+"]), "|".join(_ACTIONS))
     for match in re.finditer(pattern, text):
         label, action, fraction, reason = match.groups()
+        if text.count("{", 0, match.start()) > text.count("}", 0, match.start()):
+            continue  # a field of an object, which is read whole
         # With no label, only a reply that is the word alone: a list of options is no decision.
         if label is None and (reason or match[0].strip() != text.strip()):
             continue
-        if re.match(rf"(?i)\W*(?:or |o )?(?:{'|'.join(_ACTIONS)})\b", reason or ""):
-            continue  # "buy, sell or hold" repeats the question
+        if re.match(rf"(?i)\W*(?:or |o )?(?:{'|'.join(_ACTIONS)}|not|never)\b", reason or "") and _is_order(action):
+            continue  # "buy, sell or hold" repeats the question, and "buy: not now" takes it back
         named = label.lower() if label and (label.lower() in ids or label[-1].isdigit()) else None
-        yield named, {"action": action, "fraction": fraction, "reason": reason}
+        yield match.start(), (named, {"action": action, "fraction": fraction, "reason": reason})
 
 
-def _in_json(text: str) -> Iterator[_Found]:
+def _is_order(word: str) -> bool:
+    return _ACTIONS.get(word.lower()) in ("buy", "sell")
+
+
+def _in_json(text: str) -> Iterator[tuple[int, _Found]]:
     decoder, read_until = json.JSONDecoder(strict=False), 0
     for bracket in list(re.finditer(r"\{", text))[-_MAX_BRACKETS:]:
         start = bracket.start()
@@ -88,7 +95,7 @@ def _in_json(text: str) -> Iterator[_Found]:
             value, read_until = decoder.raw_decode(text, start)
         except (ValueError, RecursionError):
             value = _loosely(text[start + 1 : start + 2000])
-        yield from _in_value(value, key[1].lower() if key else None)
+        yield from ((start, found) for found in _in_value(value, key[1].lower() if key else None))
 
 
 def _loosely(body: str) -> dict[str, Any]:
@@ -145,10 +152,11 @@ def _decision(robot: Robot, fields: dict[str, Any] | None, spanish: bool) -> Dec
     if action in ("hold", "skip"):
         return Decision(robot.id, action, reason, forecast=forecast)
     fraction = 1 if fields.get("fraction") is None else _ratio(fields["fraction"])
-    if fraction is None:
+    # A size in some other unit must not become an order for everything.
+    if fraction is None or (fields.get("fraction") is None and any(fields.get(key) for key in _OTHER_SIZE_KEYS)):
         return robot.skip(
-            "El modelo dio una fracción que no está entre 0 y 1."
+            "El modelo dio un tamaño que no es una fracción entre 0 y 1."
             if spanish
-            else "The model gave a fraction that is not from 0 to 1."
+            else "The model gave a size that is not a fraction from 0 to 1."
         )
     return (robot.buy if action == "buy" else robot.sell)(reason, fraction=fraction, forecast=forecast)

@@ -37,6 +37,12 @@ class Wire:
         sys.stdout.flush()  # after the switch, so that earlier prints reach the log too
         self._log = _Log()
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(self._log), "utf-8", "backslashreplace", line_buffering=True)
+        sys.stderr = sys.stdout
+        sys.excepthook = self._last_words
+
+    def _last_words(self, *exception: Any) -> None:
+        self._log.room = PRINT_BYTES
+        sys.__excepthook__(*exception)
 
     def send(self, message: dict[str, Any]) -> None:
         sys.stdout.flush()

@@ -19,8 +19,8 @@ class Committee(Machine):
     stake = 0.6
 
     def decide_all(self, robots: Sequence[Robot]) -> list[Decision]:
-        self.repeat_hours = 1 if self.model else 6
-        if self.model is None:
+        self.repeat_hours = 1 if self.model_name else 6
+        if self.model_name is None:
             return [self._vote(robot) for robot in robots]
         self._remember()
         decisions = self.consult(self._prompt(robots), robots)

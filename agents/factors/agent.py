@@ -7,6 +7,8 @@ import signals
 
 from league_sdk import Decision, History, Machine, Robot
 
+SAMPLE_HOURS = 7  # between a desk's samples of one coin; not a divisor of 24, so every time of day comes up
+
 Tally = list[float]
 """Fading sums: of each signal times the return that followed it, and last, of the samples."""
 
@@ -15,31 +17,38 @@ class Factors(Machine):
     warm_up = 48
     repeat_hours = 6
 
-    horizons = (48, 12, 24, 96)  # hours ahead, by desk
-    memory_hours = 720
+    horizons = (48, 12, 24, 120)  # hours ahead, by desk
+    memories = (720, 720, 720, 240)  # hours, by desk; the last chases whatever has just worked
     least_correlation = 0.05
     most_signals = 3
-    hurdle = 1.0  # the expected rise must pay for this many round trips
+    hurdle = 1.5  # the expected rise must pay for this many round trips
     stake = 0.6
 
     def learn(self, history: History) -> None:
         """Score what the signals said one horizon ago. Neighbouring hours say much the same, so desks take turns."""
         turns = self.state.setdefault("turns", {})
-        desk = turns[history.coin] = (turns.get(history.coin, 0) + 1) % len(self.horizons)
-        hours = self.horizons[desk]
-        if len(history) < hours + self.warm_up:
+        desk = turns[history.coin] = (turns.get(history.coin, 0) + 1) % SAMPLE_HOURS
+        if desk >= len(self.horizons) or len(history) < self.horizons[desk] + self.warm_up:
             return
+        hours = self.horizons[desk]
         values, regime = signals.read(history, ago=hours)
         outcome = signals.clipped(history.change(hours) / (signals.volatility(history, hours) * math.sqrt(hours)))
         sample = [*(value * outcome for value in values), 1.0]
-        fading = 1 - len(self.horizons) / (self.memory_hours * len(self.histories))
+        fading = 1 - SAMPLE_HOURS / (self.memories[desk] * len(self.histories))
         for tally in self._tallies(desk, regime):
             tally[:] = [old * fading + new for old, new in zip(tally, sample, strict=True)]
 
-    def decide(self, robot: Robot, history: History) -> Decision:
+    def decide_all(self, robots: Sequence[Robot]) -> list[Decision]:
+        seen = {coin: signals.read(self.histories[coin]) for coin in {robot.coin for robot in robots}}
+        return [self._judge(robot, *seen[robot.coin]) for robot in robots]
+
+    def breed(self, robot: Robot, coins: Sequence[str]) -> str:
+        """The coin that moves most, since there the same signal is worth most against the fees."""
+        return max(coins, key=lambda coin: signals.volatility(self.histories[coin]))
+
+    def _judge(self, robot: Robot, values: list[float], regime: int) -> Decision:
         desk = (robot.desk - 1) % len(self.horizons)
-        hours = self.horizons[desk]
-        values, regime = signals.read(history)
+        hours, history = self.horizons[desk], self.histories[robot.coin]
         weights = self._weights(desk, regime)
         if not weights:
             reason = self.say("No signal passes the screen.", es="Ninguna señal supera la criba.")
@@ -58,15 +67,17 @@ class Factors(Machine):
             es=f"En un mercado {market[1]} sus señales, con {lead[1]} al frente, prevén {expected:+.1%} en {hours} "
             f"horas. Comprar y vender cuesta un {self.round_trip:.1%}.",
         )
-        if robot.holding and expected < 0:
+        wants_to_trade = expected < 0 if robot.holding else expected > self.hurdle * self.round_trip
+        if not wants_to_trade:
+            return robot.hold(reason, forecast=forecast)
+        # The shortest horizon times the order: there is no hurry to buy what is about to be cheaper.
+        shortest = self._weights(self.horizons.index(min(self.horizons)), regime)
+        if expected * sum(weight * values[index] for index, weight in shortest.items()) < 0:
+            wait = self.say("The next hours point the other way.", es="Las próximas horas apuntan al lado contrario.")
+            return robot.hold(f"{reason} {wait}", forecast=forecast)
+        if robot.holding:
             return robot.sell(reason, forecast=forecast)
-        if not robot.holding and expected > self.hurdle * self.round_trip:
-            return robot.target(self.stake, reason, forecast=forecast)
-        return robot.hold(reason, forecast=forecast)
-
-    def breed(self, robot: Robot, coins: Sequence[str]) -> str:
-        """The coin that moves most, since there the same signal is worth most against the fees."""
-        return max(coins, key=lambda coin: signals.volatility(self.histories[coin]))
+        return robot.target(self.stake, reason, forecast=forecast)
 
     def _tallies(self, desk: int, regime: int) -> tuple[Tally, Tally]:
         """The desk's tally over all regimes, and its tally in this one."""
@@ -79,7 +90,7 @@ class Factors(Machine):
     def _weights(self, desk: int, regime: int) -> dict[int, float]:
         """The best signals overall, each weighted by its record in this regime as far as that record is long."""
         overall, local = self._tallies(desk, regime)
-        doubt = 15 * len(self.histories)  # samples' worth of belief that a signal is worthless
+        doubt = self.memories[desk] / 12 / SAMPLE_HOURS * len(self.histories)  # samples that say 0
         scores = [total / (overall[-1] + doubt) for total in overall[:-1]]
         best = sorted(range(len(scores)), key=lambda index: -abs(scores[index]))[: self.most_signals]
         return {

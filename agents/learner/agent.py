@@ -40,7 +40,7 @@ class Learner(Machine):
     repeat_hours = 6
 
     horizons = (48, 12, 24, 96)  # hours over which rewards fade, by desk
-    rate = 0.003
+    rate = 0.001
     stake = 0.5
 
     def learn(self, history: History) -> None:

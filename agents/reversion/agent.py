@@ -11,7 +11,7 @@ class Reversion(Machine):
 
     windows = (96, 24, 48, 168)  # hours, by desk
     entry_zscore = 2.0
-    margin = 2.0  # the way back to the mean must pay for this many round trips
+    margin = 3.0  # the way back to the mean must pay for this many round trips
     stop_loss = 0.07
     stake = 0.6
 

@@ -10,8 +10,8 @@ class Trend(Machine):
     warm_up = 48
     repeat_hours = 6
 
-    horizons = (336, 72, 168, 504)  # hours, by desk
-    entry_strength = 1.0  # the rise over the horizon, in deviations of a random walk
+    horizons = (168, 48, 96, 336)  # hours, by desk
+    entry_strength = 0.5  # the rise over the horizon, in deviations of a random walk
     daily_risk = 0.015  # the share of a robot's value that an ordinary day may move
 
     def decide(self, robot: Robot, history: History) -> Decision:

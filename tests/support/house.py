@@ -2,17 +2,21 @@
 
 import importlib.util
 import json
+import math
 import sys
 from functools import cache
+from random import Random
 
 from app.clock import HandClock, iso, whole_second
 from app.files import bundled
 from app.machines import messages
 from app.machines.base import Replies
 from app.machines.replies import parse_decisions, parse_line
+from app.market.stored import StoredMarket
+from app.market.synthetic import price
 from app.referee.replay import replay_in_memory
 from app.rules.book import Rules
-from app.rules.records import Answered
+from app.rules.records import Answered, Candle
 from tests.support.seasons import START, Game
 
 HOUSE = ("committee", "factors", "learner", "reversion", "trend")
@@ -98,3 +102,24 @@ def play(classes, market, days, *, start=START, seed=0, language="en", **options
 
 def of_kind(entries, kind, machine=None):
     return [e for e in entries if type(e) is kind and machine in (None, e.machine)]
+
+
+def frozen(base):
+    """A copy that learns from the opening history, and no more."""
+    return variant(base, learn=lambda self, history: base.learn(self, history) if self.time is None else None)
+
+
+def planted_market(seed, days, swing, period=96, coins=("BTC-USD",)):
+    """A fair random walk. From the season's start it also drifts up and down, by up to `swing` an hour.
+
+    With no `period`, it instead falls for 4 hours in every 60, and then recovers.
+    """
+    random, first, hourly = Random(seed), int(START.timestamp()), {}
+    for coin in coins:
+        hourly[coin], last = {}, 100.0
+        for hour in range(-1001, days * 24 + 1):
+            shape = math.sin(hour * math.tau / period) if period else -2 * (hour % 60 < 4) + (4 <= hour % 60 < 12)
+            opened, last = last, last * (1 + swing * shape * (hour > 0) + random.gauss(0, 0.005))
+            row = opened, max(opened, last), min(opened, last), last, random.lognormvariate(0, 0.4)
+            hourly[coin][first + hour * 3600] = Candle(*map(price, row))
+    return StoredMarket("synthetic", hourly)
