@@ -24,10 +24,12 @@ class TooLarge(NoReply):
 class Reply:
     status: int
     body: bytes
-    location: str | None  # of a redirect, which is never followed
+    headers: httpx.Headers
 
 
 class BoundedHttp:
+    """Follows no redirect."""
+
     def __init__(self) -> None:
         self._client: httpx.Client | None = None
 
@@ -86,4 +88,4 @@ def _read(response: httpx.Response, max_bytes: int) -> Reply:
         body += chunk
         if len(body) > max_bytes:
             raise TooLarge(f"sent more than {max_bytes:,} bytes")
-    return Reply(response.status_code, bytes(body), response.headers.get("location"))
+    return Reply(response.status_code, bytes(body), response.headers)

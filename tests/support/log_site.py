@@ -40,10 +40,13 @@ class Cosigner:
 
 
 class LogSite:
-    """`show(home)` chooses the league. `alter(path, query, status, body)` may return another `(status, body)`."""
+    """`show(home)` chooses the league, and `headers` are added to each reply.
+
+    `alter(path, query, status, body)` may return another `(status, body)`.
+    """
 
     def __init__(self, home=None):
-        self.alter, self.requests, self._apps = None, [], []
+        self.alter, self.headers, self._apps = None, [], []
         if home:
             self.show(home)
 
@@ -51,8 +54,8 @@ class LogSite:
         self._apps.append(create_app(home))
 
     async def __call__(self, scope, receive, send):
-        self.requests.append(f"{scope['method']} {scope['path']}?{scope['query_string'].decode()}")
-        if not (alter := self.alter):
+        alter = self.alter or (lambda *_: None)
+        if not (self.alter or self.headers):
             return await self._apps[-1](scope, receive, send)
         sent = []
 
@@ -64,7 +67,7 @@ class LogSite:
         status, body = sent[0]["status"], b"".join(message.get("body", b"") for message in sent)
         status, body = alter(scope["path"], scope["query_string"].decode(), status, body) or (status, body)
         headers = [header for header in sent[0]["headers"] if header[0] not in (b"content-length", b"etag")]
-        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.start", "status": status, "headers": headers + self.headers})
         await send({"type": "http.response.body", "body": body})
 
     def __enter__(self):

@@ -1,0 +1,173 @@
+"""A league's site, as a witness asks it. Every reply is bounded, and an unusable one is `Silence`."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from hashlib import sha256
+from typing import Annotated, TypeVar
+
+import msgspec
+
+from app.bounded_http import BoundedHttp, NoReply, Reply, TooLarge, printable
+from app.witness.alarm import Silence
+from app.witness.lines import MAX_LINE_BYTES
+from app.witness.record import NoteRow
+from league_verify.notes import Checkpoint, Key, NoteError, from_base64, open_checkpoint, parse_key
+
+MAX_SEASONS = 1000
+MAX_ENTRIES = 2_000_000
+MAX_CHECKPOINTS = 200_000
+MAX_SEASON_BYTES = 2 << 30
+"""For a season's entries, and again for its blobs."""
+MAX_PAGE_BYTES = 32 << 20
+MAX_SMALL_BYTES = 1 << 20
+PAGE_ENTRIES = 2000
+SMALL_SECONDS, PAGE_SECONDS = 20, 120
+
+T = TypeVar("T")
+
+
+class ListedSeason(msgspec.Struct):
+    season: Annotated[int, msgspec.Meta(ge=1, le=2**31 - 1)]
+    size: int
+
+
+class _Index(msgspec.Struct):
+    key: str | None
+    seasons: Annotated[list[ListedSeason], msgspec.Meta(max_length=MAX_SEASONS)]
+
+
+class _Proof(msgspec.Struct):
+    hashes: list[str]
+
+
+@dataclass(frozen=True)
+class Overview:
+    key: Key | None  # None until a first season is announced
+    sizes: dict[int, int]  # by season, in order
+    body: bytes
+    date: datetime | None  # by the site's clock
+
+
+class Remote:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.cached = False  # since the last overview, a cache has answered where a fresh reply was asked for
+        self._http = BoundedHttp()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def overview(self) -> Overview:
+        self.cached = False
+        reply = self._fresh("?")
+        index = _parsed(reply.body, _Index, "a league's list of seasons")
+        try:
+            key = parse_key(index.key) if index.key else None
+        except NoteError as error:
+            raise Silence(f"gave a key that can't be used ({error})") from None
+        if key and printable(key.name) != key.name:
+            raise Silence("gave a key whose name is not up to 200 printable characters")
+        date = None
+        with suppress(ValueError, OverflowError):
+            date = parsedate_to_datetime(reply.headers.get("date", "")).astimezone(UTC)
+        return Overview(key, dict(sorted((each.season, each.size) for each in index.seasons)), reply.body, date)
+
+    def checkpoint(self, season: int, key: Key) -> Checkpoint:
+        return _opened(self._fresh(f"/{season}/checkpoint?").body, key)
+
+    def checkpoints(self, season: int, key: Key, after: int, until: int) -> list[Checkpoint]:
+        found: list[Checkpoint] = []
+        while after < until:
+            lines = self._fresh(f"/{season}/checkpoints?after={after}&").body.split(b"\n")[:-1]
+            if not lines or len(found) > MAX_CHECKPOINTS:
+                raise Silence(f"does not list the checkpoints of season {season} up to its latest")
+            for line in lines:
+                found.append(_opened(_parsed(line, NoteRow, "a list of checkpoints").note, key))
+                if found[-1].size <= after:
+                    raise Silence(f"lists the checkpoints of season {season} out of order")
+                after = found[-1].size
+        return found
+
+    def consistency(self, season: int, old: int, new: int) -> list[bytes]:
+        reply = self._get(f"/{season}/proof/consistency?old={old}&new={new}")
+        try:
+            return [from_base64(each) for each in _parsed(reply.body, _Proof, "a proof").hashes]
+        except NoteError:
+            raise Silence("sent something that is not a proof") from None
+
+    def entries(self, season: int, start: int, end: int, room: int) -> Iterator[bytes]:
+        if end > MAX_ENTRIES:
+            raise Silence(f"has over {MAX_ENTRIES:,} entries in season {season}, which is more than a witness keeps")
+        page = PAGE_ENTRIES
+        while start < end:
+            count = min(page, end - start)
+            try:
+                body = self._get(f"/{season}/entries?start={start}&end={start + count}", large=True).body
+            except Silence as silence:
+                if count == 1 or not isinstance(silence.__cause__, TooLarge):
+                    raise
+                page = max(count // 8, 1)
+                continue
+            *lines, rest = body.split(b"\n", count)
+            if rest or len(lines) != count or max(map(len, lines)) > MAX_LINE_BYTES:
+                raise Silence(f"did not send entries {start} to {start + count - 1} of season {season}")
+            if (room := room - len(body)) < 0:
+                raise Silence(f"has more bytes in season {season} than a witness keeps")
+            yield from lines
+            start += count
+
+    def blob(self, digest: str) -> bytes:
+        data = self._get(f"/blobs/{digest}", large=True).body
+        if sha256(data).hexdigest() != digest:
+            raise Silence("sent a blob that does not have its hash")
+        return data
+
+    def send_cosigned(self, season: int, note: str) -> int:
+        """The HTTP status."""
+        return self._send(
+            f"/{season}/cosignatures", {"Content-Type": "text/plain; charset=utf-8"}, note.encode()
+        ).status
+
+    def _fresh(self, path: str) -> Reply:
+        """At an address that no cache has met."""
+        reply = self._get(f"{path}fresh={secrets.token_hex(8)}", headers={"Cache-Control": "no-cache"})
+        self.cached |= reply.headers.get("age", "0") != "0"
+        return reply
+
+    def _get(self, path: str, *, large: bool = False, headers: dict[str, str] | None = None) -> Reply:
+        reply = self._send(path, headers, large=large)
+        if 300 <= reply.status < 400:
+            elsewhere = printable(reply.headers.get("location", "").partition("/api/log")[0])
+            raise Silence(f"sends its readers to {elsewhere or 'another address'}, and a witness follows no redirect")
+        if reply.status != 200:
+            raise Silence(f"answered /api/log{path.partition('?')[0]} with HTTP status {reply.status}")
+        return reply
+
+    def _send(self, path: str, headers: dict[str, str] | None, post: bytes | None = None, large: bool = False) -> Reply:
+        seconds, limit = (PAGE_SECONDS, MAX_PAGE_BYTES) if large else (SMALL_SECONDS, MAX_SMALL_BYTES)
+        try:
+            url = f"{self.url}/api/log{path}"
+            return self._http.send(url, seconds=seconds, max_bytes=limit, headers=headers, post=post)
+        except NoReply as error:
+            raise Silence(str(error)) from error
+
+
+def _parsed(data: bytes, kind: type[T], what: str) -> T:
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise Silence(f"sent something that is not {what}") from None
+
+
+def _opened(note: str | bytes, key: Key) -> Checkpoint:
+    try:
+        checkpoint = open_checkpoint(note, key)
+    except NoteError as error:
+        raise Silence(f"sent a checkpoint that the pinned key does not open ({error})") from None
+    if checkpoint.size == 0:
+        raise Silence("sent a checkpoint of no entries")
+    return checkpoint
