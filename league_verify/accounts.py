@@ -34,7 +34,7 @@ class Record:
         self.lost += max(-result, ZERO)
 
     def has_profit_factor(self, threshold: Decimal) -> bool:
-        return bool(self.won or self.lost) and self.won >= threshold * self.lost
+        return self.won > 0 and self.won >= threshold * self.lost
 
 
 @dataclass(slots=True)

@@ -7,12 +7,15 @@ from league_verify.faults import Fault, shown
 from league_verify.limits import MAX_DOCUMENT_BYTES
 from league_verify.sources import Files
 
-NOTICE = (
-    "This is a simulation with practice money and real prices. "
-    "It is not financial advice, and past results do not guarantee future ones."
-)
 # A number that lies half-way may have been rounded either way.
 _LEEWAY = {"profit_factor": 1.0001e-4, "max_drawdown": 1.0001e-5}
+
+
+def notice_for(mode: str | None) -> str:
+    return (
+        f"This is a simulation with practice money and {'synthetic' if mode == 'synthetic' else 'real'} prices. "
+        "It is not financial advice, and past results do not guarantee future ones."
+    )
 
 
 def check_standings(found: Entry, due: Entry) -> set[str]:
@@ -20,7 +23,7 @@ def check_standings(found: Entry, due: Entry) -> set[str]:
     further: set[str] = set()
     for difference in differences(_comparable(found, due, "", further), due, "standings"):
         raise Fault("standings", None, difference)
-    return further - {"notice"}
+    return further
 
 
 def check_diary(found: Entry, days: list[Entry], at_least: int) -> set[str]:
@@ -32,14 +35,14 @@ def check_diary(found: Entry, days: list[Entry], at_least: int) -> set[str]:
         raise Fault("diary", None, f"the diary has {len(told)} days, but should have {len(due['days'])}")
     for difference in differences(_comparable(found, due, "", further), due, "diary"):
         raise Fault("diary", None, difference)
-    return further - {"notice"}
+    return further
 
 
-def check_diary_text(files: Files, season: int, days: list[Entry]) -> None:
+def check_diary_text(files: Files, season: int, mode: str, days: list[Entry]) -> None:
     lines = files.read("diary.txt", MAX_DOCUMENT_BYTES).decode(errors="replace").split("\n", len(days) + 2)
     if len(lines) != len(days) + 3 or lines[-1] or not lines[0].startswith(f"Season {season}."):
         raise Fault("diary", None, f"diary.txt is not a heading, {len(days)} days and the notice")
-    for line, due in zip(lines[1:], [*(day["line"] for day in days), NOTICE], strict=False):
+    for line, due in zip(lines[1:], [*(day["line"] for day in days), notice_for(mode)], strict=False):
         if line != due:
             raise Fault("diary", None, f"diary.txt says {shown(line)}, but should say {shown(due)}")
 

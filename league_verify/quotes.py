@@ -5,7 +5,7 @@ from decimal import ROUND_HALF_EVEN, Context, Decimal
 
 from league_verify.accounts import Season
 from league_verify.cursor import Cursor
-from league_verify.encoding import Entry, is_decimal, is_text, is_time, map_of, optional, record, seconds_of
+from league_verify.encoding import HOUR, Entry, is_decimal, is_text, is_time, map_of, optional, record, seconds_of
 from league_verify.faults import Fault, shown
 
 _QUOTES_SHAPES = {
@@ -40,9 +40,9 @@ def play_quotes(cursor: Cursor, season: Season) -> Quotes:
     by_coin = {}
     for coin, fields in entry["quotes"].items():
         by_coin[coin] = quote = Quote(Decimal(fields["bid"]), Decimal(fields["ask"]), fields["time"], fields["source"])
+        _require_in_window(season, seq, quote.time, f"the quote for {shown(coin)}")
         if problem := _quote_problem(season, coin, quote):
             raise Fault("quote", seq, f"the quote for {shown(coin)} {problem}")
-        _require_in_window(season, seq, quote.time, f"the quote for {coin}")
     return Quotes(seq, sought, by_coin)
 
 
@@ -82,6 +82,6 @@ def check_estimates(season: Season, quotes: Quotes, following: Entry) -> None:
         if coin not in season.candles:
             raise Fault("quote", quotes.seq, f"{coin} has an estimate, and no next candle that it could come from")
         opened, close = Decimal(season.candles[coin]["open"]), Decimal(season.candles[coin]["close"])
-        mid = _TWELVE_DIGITS.divide(5 * opened + close, 6)
+        mid = _TWELVE_DIGITS.divide(opened * HOUR + (close - opened) * season.rules.fills_from_seconds, HOUR)
         if quote.bid + quote.ask != 2 * mid:
             raise Fault("quote", quotes.seq, f"the estimate for {coin} is not the {mid:f} that the next candle gives")

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from league_verify.accounts import Day, Machine, Season
 from league_verify.amounts import cents, money, share_down
+from league_verify.announced import notice_for
 from league_verify.encoding import Entry, time_text
 
 
@@ -99,6 +100,7 @@ def standings_of(season: Season, size: int) -> Entry:
         "benchmark": cents(season.benchmark_value),
         "champion": champion_of(season),
         "machines": [_standing(machines[result["machine"]], result) for result in results_of(season)],
+        "notice": notice_for(opening.mode),
     }
 
 

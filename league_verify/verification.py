@@ -9,7 +9,7 @@ from cryptography import x509
 
 from league_verify.accounts import Season
 from league_verify.amounts import EXACT
-from league_verify.announced import NOTICE, check_diary, check_diary_text, check_standings
+from league_verify.announced import check_diary, check_diary_text, check_standings, notice_for
 from league_verify.blobs import Blobs
 from league_verify.encoding import Entry
 from league_verify.faults import Fault, UsageError, shown
@@ -52,7 +52,7 @@ def verify(
         raise UsageError("Seasons are numbered from 1.")
     if not tolerance.is_finite() or not 0 <= tolerance < 1 or len(f"{tolerance:.40}") > 30:
         raise UsageError("The tolerance is a share from 0 to below 1: 0.001 is 0.1%.")
-    report = Report(str(source), notice=NOTICE)
+    report = Report(str(source), notice=notice_for(None))
     check = _Verification(report, _pinned(key), season, [Witness(Path(path), limits) for path in witnesses])
     check.roots = [root for path in roots for root in read_roots(_option_file(Path(path)), path)]
     outside = PriceFiles(Path(prices)) if isinstance(prices, str | Path) else prices
@@ -146,6 +146,7 @@ class _Verification:
     def _identify(self, opening: Opening, site: Site | None) -> None:
         report, key = self.report, opening.key.named(opening.league)
         report.season, report.mode, report.venue = opening.season, opening.mode, opening.venue
+        report.notice = notice_for(opening.mode)
         report.origin, report.key, report.changed_rules = opening.key.name, str(key), changed_rules(opening.rules)
         if site and (site.season, site.index["league"], site.index["key"]) != (opening.season, key.name, str(key)):
             raise Fault("key", 0, "the ledger is not of the league, key and season that the site lists")
@@ -168,7 +169,7 @@ class _Verification:
         unknown = check_standings(source.document("standings"), standings)
         unknown |= check_diary(source.document("diary"), season.diary, days)
         if isinstance(source, Files):
-            check_diary_text(source, season.opening.season, season.diary)
+            check_diary_text(source, season.opening.season, season.opening.mode, season.diary)
             unknown |= set(source.strays)
             self.report.proved.append("The standings, the diary and the three sheets say what the ledger says.")
         else:
