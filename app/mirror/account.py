@@ -1,0 +1,205 @@
+"""The real account at Coinbase, through ccxt. No other module holds a key or names the order endpoint.
+
+The raw calls are used: the unified ones drop a client id that is spelled their own way, round a buy to the wrong step,
+and return an empty order for a reply that they can't read. No error of ccxt's gets out: its text may quote a reply.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any, TypeVar
+
+from app.clock import iso
+from app.market.venue import VenueError, ccxt_client, venue_name
+from app.mirror.book import Order
+from app.mirror.broker import Balance, KeyRefused, Placed, Rejected
+from app.mirror.prices import SENSELESS, amount, within
+from app.mirror.settings import Key
+from app.rules.money import exact, plain
+from app.rules.records import Side
+
+TIMEOUT_SECONDS = 10.0
+_FINAL = ("FILLED", "CANCELLED", "EXPIRED", "FAILED")
+_SIDES: dict[str, Side] = {"BUY": "buy", "SELL": "sell"}
+_CLOCK_MARGIN = timedelta(minutes=10)
+_MAX_PAGES = 200
+_MAX_FEE = Decimal("0.1")
+
+T = TypeVar("T")
+
+
+class CoinbaseAccount:
+    def __init__(self, url: str | None, key: Key, timeout: float = TIMEOUT_SECONDS) -> None:
+        self._name, self._timeout = venue_name(url), timeout
+        # No throttle: it would sleep between the last look at the off switch and the order. Calls go one at a time.
+        self._client = ccxt_client(url, rate_limit=False, timeout=timeout, apiKey=key.name, secret=key.secret)
+        # Left to guess from the spelling of the key, ccxt can choose a scheme that Coinbase no longer takes.
+        self._client.is_eddsa_api_key = lambda: not key.secret.startswith("-----")
+
+    def identity(self) -> str:
+        may = self._get("the key's permissions", self._client.v3PrivateGetBrokerageKeyPermissions, {}, _fields)
+        if may.get("can_transfer") is True:
+            raise KeyRefused("key_can_transfer")
+        if not all(isinstance(may.get(right), bool) for right in ("can_view", "can_trade", "can_transfer")):
+            raise KeyRefused("key_unknown")
+        if not (may["can_view"] and may["can_trade"]):
+            raise KeyRefused("key_cannot_trade")
+        return f"{self._name} {may.get('portfolio_uuid', '')}"
+
+    def fee(self) -> Decimal:
+        def parse(reply: Any) -> Decimal:
+            fee = amount(reply["fee_tier"]["taker_fee_rate"])
+            if fee > _MAX_FEE:
+                raise ValueError
+            return fee
+
+        return self._get("the fee", self._client.v3PrivateGetBrokerageTransactionSummary, {}, parse)
+
+    @exact
+    def balances(self) -> dict[str, Balance]:
+        def parse(row: Any) -> tuple[str, Decimal, Decimal] | None:
+            if row["type"] not in ("ACCOUNT_TYPE_CRYPTO", "ACCOUNT_TYPE_FIAT"):
+                return None
+            free = row["available_balance"]
+            return free["currency"], amount(str(free["value"]).partition("-")[0] or 0), amount(row["hold"]["value"])
+
+        found: dict[str, Balance] = {}
+        for name, free, held in self._pages("accounts", self._client.v3PrivateGetBrokerageAccounts, {}, parse):
+            before = found.get(name, Balance())
+            found[name] = Balance(before.available + free, before.total + free + held)
+        return found
+
+    def place(self, order: Order) -> str | Rejected:
+        task = order.task
+        size = {"quote_size" if task.side == "buy" else "base_size": plain(order.size)}
+        body = {
+            "client_order_id": order.id,
+            "product_id": task.coin,
+            "side": task.side.upper(),
+            "order_configuration": {"market_market_ioc": size},
+        }
+        try:
+            reply = within(self._timeout, self._client.v3PrivatePostBrokerageOrders, body)
+        except Exception as error:
+            if refusal := _refusal(error):
+                return refusal
+            raise self._failure("an answer to an order", error) from None
+        try:
+            taken = reply["success_response"]
+            if reply["success"] is True and (taken["product_id"], taken["side"]) == (task.coin, body["side"]):
+                return _id(taken["order_id"])
+        except SENSELESS:
+            pass
+        raise VenueError(f"{self._name} gave an answer to an order that makes no sense")
+
+    def find(self, order: Order) -> Placed | None:
+        found = None
+        if order.venue_id:
+            call = self._client.v3PrivateGetBrokerageOrdersHistoricalOrderId
+            try:
+                found = self._get("an order", call, {"order_id": order.venue_id}, lambda reply: _placed(reply["order"]))
+            except VenueError:
+                found = None  # a new order may be missing from one endpoint and present in the other
+        found = found or next(iter(self.orders_since(order.first_sent, order.id)), None)
+        if found and (found.id, found.coin, found.side) != (order.id, order.task.coin, order.task.side):
+            raise VenueError(f"{self._name} gave another order than the one asked for")
+        return found
+
+    def orders_since(self, time: datetime, prefix: str) -> list[Placed]:
+        def parse(row: Any) -> Placed | None:
+            return _placed(row) if str(row.get("client_order_id")).startswith(prefix) else None
+
+        call = self._client.v3PrivateGetBrokerageOrdersHistoricalBatch
+        listed = list(self._pages("orders", call, {"start_date": iso(time - _CLOCK_MARGIN)}, parse))
+        return sorted(listed, key=lambda placed: (placed.time, placed.side == "sell"))
+
+    def _pages(
+        self, what: str, call: Callable[[Any], Any], query: dict[str, Any], parse: Callable[[Any], T | None]
+    ) -> Iterator[T]:
+        def page(reply: Any) -> tuple[list[T], str | None]:
+            rows = [row for row in map(parse, reply[what]) if row is not None]
+            if reply["has_next"] and not reply["cursor"]:
+                raise ValueError
+            return rows, reply["cursor"] if reply["has_next"] else None
+
+        cursor = None
+        for _ in range(_MAX_PAGES):
+            asked = query | {"limit": 250} | ({"cursor": cursor} if cursor else {})
+            rows, cursor = self._get(f"the {what}", call, asked, page)
+            yield from rows
+            if cursor is None:
+                return
+        raise VenueError(f"{self._name} lists {what} without end")
+
+    def _get(self, what: str, call: Callable[[Any], Any], query: dict[str, Any], parse: Callable[[Any], T]) -> T:
+        try:
+            reply = within(self._timeout, call, query)
+        except Exception as error:
+            raise self._failure(what, error) from None
+        try:
+            return parse(reply)
+        except SENSELESS:
+            raise VenueError(f"{self._name} gave {what} in a form that makes no sense") from None
+
+    def _failure(self, what: str, error: Exception) -> Exception:
+        import ccxt
+
+        if isinstance(error, ccxt.AuthenticationError) or _status(error) == 401:
+            return KeyRefused("key_rejected")
+        return VenueError(f"{self._name} did not give {what} ({type(error).__name__})")
+
+
+def _status(error: Exception) -> int | None:
+    """ccxt raises while it handles the HTTP error, and keeps the status nowhere else."""
+    return getattr(getattr(error.__context__, "response", None), "status_code", None)
+
+
+def _refusal(error: Exception) -> Rejected | None:
+    """Only an explicit no. ccxt's class says little: a 500 and a refusal can both be a plain ExchangeError."""
+    try:
+        reply = json.loads(str(error).partition(" ")[2])
+        if _status(error) == 400 and reply["error"] == "INVALID_ARGUMENT":
+            return Rejected("INVALID_ARGUMENT")
+        if _status(error) is not None or reply["success"] is not False:
+            return None
+        fields = ("error", "new_order_failure_reason", "preview_failure_reason")
+        reasons = [str(reply["error_response"].get(field, "")) for field in fields]
+    except SENSELESS:
+        return None
+    named = [reason for reason in reasons if re.fullmatch("[A-Z_]{1,80}", reason) and "UNKNOWN" not in reason]
+    return Rejected(named[0]) if named and not any("DUPLICATE" in reason for reason in reasons) else None
+
+
+def _fields(reply: Any) -> dict[str, Any]:
+    if not isinstance(reply, dict):
+        raise TypeError
+    return reply
+
+
+def _id(text: Any) -> str:
+    if not re.fullmatch(r"[\w-]{1,100}", text, re.ASCII):
+        raise ValueError
+    return str(text)
+
+
+def _placed(row: Any) -> Placed:
+    final = row["status"] in _FINAL
+    quantity, value, fee = (
+        amount(row[field] or 0) if final else Decimal(0) for field in ("filled_size", "filled_value", "total_fees")
+    )
+    # Figures that have not caught up with the status are not booked.
+    if bool(quantity) != bool(value) or (row["status"] == "FILLED" and not quantity):
+        final = False
+    return Placed(
+        id=row["client_order_id"],
+        venue_id=_id(row["order_id"]),
+        coin=row["product_id"],
+        side=_SIDES[row["side"]],
+        final=final,
+        time=datetime.fromisoformat(row["created_time"]).astimezone(UTC),
+        quantity=quantity,
+        value=value,
+        fee=fee,
+    )

@@ -1,0 +1,80 @@
+"""Where the mirror keeps things in a home, and the lock that makes it the only one."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.errors import BadInput, LeagueError
+from app.files import write_durably
+from app.home import Home
+
+
+class Busy(LeagueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Files:
+    private: Path
+    shared: Path  # all that the web process needs
+
+    @classmethod
+    def of(cls, home: Home) -> "Files":
+        return cls(home.path / "mirror", home.path / "mirror-socket")
+
+    @property
+    def journal(self) -> Path:
+        return self.private / "journal.jsonl"
+
+    @property
+    def restored(self) -> Path:
+        """Present from a restore until the mirror has halted over it."""
+        return self.private / "restored"
+
+    @property
+    def socket(self) -> Path:
+        return self.shared / "socket"
+
+    @property
+    def heartbeat(self) -> Path:
+        return self.shared / "heartbeat"
+
+    def create(self) -> None:
+        try:
+            self.private.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            self.private.mkdir(exist_ok=True, mode=0o700)
+            self.shared.mkdir(exist_ok=True, mode=0o750)
+        except OSError as error:
+            raise BadInput(f"{error.filename} can't be made: {error.strerror}. Check --home.") from None
+
+    @contextmanager
+    def locked(self, name: str, wait_seconds: float) -> Iterator[None]:
+        """Against other threads and processes. It goes when its process does."""
+        self.create()
+        try:
+            lock = sqlite3.connect(self.private / f"{name}.lock", timeout=wait_seconds, isolation_level=None)
+        except sqlite3.OperationalError:
+            raise BadInput(f"{self.private} can't be written. Run this as the user that runs the league.") from None
+        with closing(lock):
+            try:
+                lock.execute("PRAGMA journal_mode = OFF")
+                lock.execute("BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError:
+                raise Busy(f"Another mirror is already at work in {self.private}.") from None
+            yield
+
+
+def restore_journal(home: Home, data: bytes) -> bool:
+    """Put a backup's journal in place, unless the one there already holds all of it. True if it was written."""
+    files, whole_lines = Files.of(home), data[: data.rfind(b"\n") + 1]
+    with files.locked("mirror", 0):
+        present = files.journal.read_bytes() if files.journal.exists() else b""
+        if present.startswith(whole_lines):
+            return False
+        write_durably(files.restored, b"", mode=0o600)
+        if present:
+            write_durably(files.private / f"journal.replaced-{len(present)}.jsonl", present, mode=0o600)
+        write_durably(files.journal, whole_lines, mode=0o600)
+        return True

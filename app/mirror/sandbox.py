@@ -1,0 +1,144 @@
+"""The demo's mirror: the real engine and the real checks, around a pretend champion, prices and account.
+
+It reads no setting, and nothing that it is given has a key, an address or a client. Its journal is thrown away.
+"""
+
+import math
+import secrets
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+from msgspec import structs
+
+from app.clock import HandClock, RealClock, whole_hour
+from app.home import Home
+from app.ledger.store import Store
+from app.mirror.broker import Offer, Product
+from app.mirror.dossier import StoreExaminer
+from app.mirror.engine import Mirror, World
+from app.mirror.files import Files
+from app.mirror.follower import Follower
+from app.mirror.paper import PaperAccount
+from app.mirror.service import Service
+from app.mirror.state import Change, Copying
+from app.mirror.view import Deal, Point, SeasonView, Turn
+from app.rules.book import DAY, HOUR, STANDARD
+from app.rules.entries import Fill, SeasonClose
+from app.rules.money import ZERO, divide_down
+from app.rules.quotes import around
+
+VENUE = "sandbox"
+FEE = Decimal("0.012")
+_SECONDS_A_TURN = 90  # so an hour passes in 20 s
+_FILLS_AFTER = timedelta(seconds=STANDARD.fills_from_seconds)
+_COIN, _BUDGET = STANDARD.guardian_coin, Decimal(50)
+_PRODUCT = Product(
+    base_step=Decimal("1e-8"),
+    base_min=Decimal("1e-8"),
+    base_max=Decimal(1000),
+    quote_step=Decimal("0.01"),
+    quote_min=Decimal(1),
+    quote_max=Decimal(10**8),
+)
+
+
+class _Prices:
+    name = VENUE
+
+    def __init__(self, clock: HandClock) -> None:
+        self._clock = clock
+
+    def offer(self, coin: str) -> Offer:
+        now = self._clock.now()
+        mid = Decimal(round(60_000 * (1 + 0.03 * math.sin(now.timestamp() / 9000))))
+        return Offer(around(mid, now, "book", STANDARD), _PRODUCT)
+
+
+class _Ledger:
+    """Pretends that the demo season's leader is a live champion, and that it now buys and sells by turns."""
+
+    def __init__(self, demo: SeasonView, clock: HandClock, prices: _Prices) -> None:
+        assert isinstance(demo.ending, SeasonClose)
+        self._clock, self._prices, self._name = clock, prices, demo.ending.results[0].machine
+        opening = structs.replace(demo.opening, mode="live", rules=STANDARD, venue=VENUE)
+        self._judged = replace(demo, opening=opening, ending=structs.replace(demo.ending, champion=self._name))
+        self._hour, self._held = whole_hour(clock.now()), ZERO
+        opening = structs.replace(opening, season=demo.number + 1, start=self._hour)
+        self._playing = SeasonView(opening, end=self._hour + 36_500 * DAY, size=1)
+
+    def read(self, key: str | None, copying: Copying | None) -> Turn:
+        while self._hour + _FILLS_AFTER <= self._clock.now():
+            self._play_hour()
+            self._hour += HOUR
+        return Turn(self._playing, self._judged)
+
+    def published(self) -> int:
+        return 0
+
+    def publish(self, changes: Sequence[Change]) -> None:
+        """The demo's public pages show the truth: no mirror is running."""
+
+    def _play_hour(self) -> None:
+        season, quote, held = self._playing, self._prices.offer(_COIN).quote, self._held
+        price, time = quote.bid if held else quote.ask, self._hour + _FILLS_AFTER
+        quantity = held or divide_down(_BUDGET, price)
+        fill = Fill(
+            seq=season.size + 2,
+            hour=self._hour,
+            machine=self._name,
+            robot="g1",
+            coin=_COIN,
+            time=time,
+            side="sell" if held else "buy",
+            price=price,
+            quantity=quantity,
+            fee=ZERO,
+            amount=_BUDGET,
+            reason="",
+            forced=None,
+            result=None,
+        )
+        season.points.append(Point(season.size, self._hour, {self._name: STANDARD.stake}))
+        season.quoted.append((season.size + 1, time))
+        season.deals.append(Deal(fill, held))
+        season.size, self._held = season.size + 3, ZERO if held else quantity
+
+
+@contextmanager
+def sandbox(home: Home) -> Iterator[str]:
+    """Answers the owner's page of a practice home, whose latest season has closed. Yields the PIN."""
+    with Store.open(home, expect="practice") as store, tempfile.TemporaryDirectory() as folder:
+        demo = Follower(lambda: store).read(None, None).judged
+        assert demo is not None
+        clock, pin = HandClock(whole_hour(datetime.now(UTC)) - 26 * HOUR), f"{secrets.randbelow(10**6):06}"
+        prices, files = _Prices(clock), Files(Path(folder), Files.of(home).shared)
+        world = World(
+            files=files,
+            clock=clock,
+            wall_clock=RealClock(),
+            ledger=_Ledger(demo, clock, prices),
+            prices=prices,
+            examiner=StoreExaminer(lambda: store),
+            account=PaperAccount(prices, lambda: FEE, lambda: ["BTC"]),
+            sandbox_pin=pin,
+        )
+        service = Service(Mirror(world))
+        service.owner.access.set_pin(pin)
+        for _ in range(26 * 6):  # yesterday's rehearsal, so that a newcomer can sign at once
+            service.mirror.tick()
+            clock.sleep(600)
+        thread = threading.Thread(target=service.run, args=(lambda: clock.sleep(_SECONDS_A_TURN),), daemon=True)
+        with service.listening(files.socket):
+            thread.start()
+            try:
+                yield pin
+            finally:
+                service.stop()
+                thread.join()
+                files.heartbeat.unlink(missing_ok=True)

@@ -1,0 +1,124 @@
+"""The mirror as a process: a turn twice a second, and the socket that the owner's requests arrive at."""
+
+import logging
+import os
+import socket
+import socketserver
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from app.clock import RealClock
+from app.errors import BadInput, LeagueError
+from app.home import Home
+from app.ledger.store import Store
+from app.mirror import wire
+from app.mirror.account import CoinbaseAccount
+from app.mirror.dossier import StoreExaminer
+from app.mirror.engine import Mirror, World
+from app.mirror.files import Files
+from app.mirror.follower import Follower, parse_key
+from app.mirror.owner import Owner
+from app.mirror.prices import VenuePrices
+from app.mirror.settings import MirrorSettings
+from app.mirror.words import Refused, say
+from app.settings import Settings
+
+TURN_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def real_world(home: Home, alert: Callable[[str, str], object]) -> Iterator[World]:
+    settings, mine, clock = Settings.load(), MirrorSettings.load(), RealClock()
+    key = mine.key()
+    if mine.mirror_league_key:
+        parse_key(mine.mirror_league_key)
+    with closing(Follower(lambda: Store.open(home))) as follower:
+        yield World(
+            files=Files.of(home),
+            clock=clock,
+            ledger=follower,
+            prices=VenuePrices(settings.venue_url, clock),
+            examiner=StoreExaminer(lambda: follower.store),
+            account=CoinbaseAccount(settings.venue_url, key) if key else None,
+            league_key=mine.mirror_league_key,
+            alert=alert,
+            language=settings.language,
+        )
+
+
+class Service:
+    def __init__(self, mirror: Mirror) -> None:
+        self.mirror = mirror
+        self._woken, self._stopping = threading.Event(), False
+        self.owner = Owner(mirror, self._woken.set)
+
+    def stop(self) -> None:
+        """After the turn that is under way. Safe in a signal handler."""
+        self._stopping = True
+
+    def run(self, before_turn: Callable[[], None] = lambda: None) -> None:
+        while not self._stopping:
+            self._woken.clear()
+            before_turn()
+            self.turn()
+            self._woken.wait(TURN_SECONDS)
+
+    def turn(self) -> None:
+        try:
+            self.mirror.tick()
+            self.mirror.world.files.heartbeat.touch()
+        except OSError as error:  # the journal can't be written, so nothing was sent
+            self.mirror.notifier.failed("disk", error, expected=True)
+        else:
+            self.mirror.notifier.succeeded("disk")
+
+    def answer(self, line: bytes) -> wire.Reply:
+        try:
+            request = msgspec.json.decode(line, type=wire.Request)
+        except ValueError:
+            return wire.Reply(refused="bad_request")
+        try:
+            return wire.Reply(value=self.owner.handle(request))
+        except Refused as refusal:
+            return wire.Reply(refused=refusal.code, wait_seconds=refusal.wait_seconds)
+        except (LeagueError, OSError) as error:
+            log.warning("%s", error)
+            return wire.Reply(failure=str(error))
+        except Exception:
+            log.exception("The request %s failed.", request.action)
+            return wire.Reply(failure=say("bug"))
+
+    @contextmanager
+    def listening(self, path: Path) -> Iterator[None]:
+        if not hasattr(socket, "AF_UNIX"):
+            raise BadInput("The mirror needs Unix sockets. On Windows, run it in WSL or in Docker.")
+        answer = self.answer
+
+        class Handler(socketserver.StreamRequestHandler):
+            timeout = 10
+
+            def handle(self) -> None:
+                with suppress(OSError):
+                    self.wfile.write(msgspec.json.encode(answer(self.rfile.readline(wire.MAX_REQUEST_BYTES))) + b"\n")
+
+        class Server(socketserver.ThreadingUnixStreamServer):
+            daemon_threads = True
+            request_queue_size = 512
+
+        path.unlink(missing_ok=True)  # the caller holds the lock, so it is a dead process's
+        with wire.address(path) as name:
+            server = Server(name, Handler)
+        os.chmod(path, 0o660)
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
+            server.shutdown()
+            server.server_close()

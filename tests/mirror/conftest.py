@@ -1,0 +1,20 @@
+import pytest
+
+from tests.support.mirrors import Bench, fake_account
+
+
+@pytest.fixture(scope="session")
+def venue():
+    with fake_account() as running:
+        yield running
+
+
+@pytest.fixture
+def bench(home, venue):
+    return Bench(home, venue)
+
+
+@pytest.fixture
+def live(bench):
+    """Signed for $1,000, so the scale is 2."""
+    return bench.rehearse().sign()
