@@ -1,0 +1,40 @@
+"""Writing a new machine's folder."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from app.errors import BadInput
+from app.machines.manifest import FILE_NAME
+
+_DESCRIPTIONS = {
+    "rules": "Holds its coin while the price is clearly above its average.",
+    "model": "Asks a language model each hour.",
+}
+
+
+def check_free(folder: Path) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", folder.name):
+        raise BadInput(
+            f"{folder.name!r} can't be a machine's name. Use 1 to 40 plain letters, digits, dots, dashes and "
+            "underscores, starting with a letter or a digit."
+        )
+    if folder.is_symlink() or (folder.exists() and (not folder.is_dir() or any(folder.iterdir()))):
+        raise BadInput(f"{folder} already exists. Choose another name, or move it away.")
+
+
+def create(
+    folder: Path, template: str, description: str | None = None, files: Mapping[str, bytes] | None = None
+) -> None:
+    check_free(folder)
+    # A JSON string is a TOML string too, once it holds nothing unprintable.
+    words = "".join(c if c.isprintable() else " " for c in description or _DESCRIPTIONS[template])
+    manifest = f'command = ["python", "agent.py"]\ndescription = {json.dumps(words, ensure_ascii=False)}\n'
+    code = (Path(__file__).parent / "templates" / f"{template}.py").read_bytes()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, data in {FILE_NAME: manifest.encode(), "agent.py": code, **(files or {})}.items():
+            (folder / name).write_bytes(data)
+    except OSError as error:
+        raise BadInput(f"{folder} can't be written: {error.strerror}. Choose another place.") from None

@@ -1,0 +1,110 @@
+"""One short season for one machine: the real referee and sandbox, generated prices, and a stand-in for a model."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from random import Random
+from typing import Any, TypeVar
+
+from app.clock import HandClock
+from app.home import Home
+from app.machines.base import Machines, Question, Replies
+from app.machines.launch import lay_out, log_path, log_tail
+from app.machines.models.asks import Ask, Completion, Outcome, outcome
+from app.machines.pool import ProcessPool
+from app.machines.roster import Roster
+from app.market.synthetic import generate
+from app.referee.plan import Plan
+from app.referee.replay import replay_in_memory
+from app.rules.book import Rules
+from app.rules.entries import Entry
+from app.rules.records import Failed, Model
+
+STAND_IN = Model(provider="none", name="stand-in")
+_START = datetime(2025, 1, 1, tzinfo=UTC)
+_MARKET_SEED = 0
+
+_Kind = TypeVar("_Kind", bound=Entry)
+
+
+@dataclass
+class Trial:
+    entries: list[Entry] = field(default_factory=list)  # none if it faulted
+    seconds: list[float] = field(default_factory=list)  # for each answer, the first with the start
+    restarted: bool = False
+    fault: Failed | None = None
+    log: str = ""
+
+    def of_kind(self, kind: type[_Kind]) -> list[_Kind]:
+        return [entry for entry in self.entries if isinstance(entry, kind)]
+
+
+def play_trial(folder: Path, roster: Roster, rules: Rules, deadline: float, *, restart: bool) -> Trial:
+    """It ends at the machine's first fault. With `restart`, the machine is started afresh half way."""
+    home, clock, market, trial = Home(folder), HandClock(_START), generate(_START, rules.days, _MARKET_SEED), Trial()
+    plan = Plan(
+        mode="synthetic", start=_START, coins=tuple(market.hourly), roster=roster, venue=market.name, rules=rules
+    )
+
+    def start() -> Machines:
+        return ProcessPool(lay_out(roster, home.machines / "1"), clock, deadline, broker=_StandIn())
+
+    with suppress(_Faulted), closing(_Watched(start, trial, rules.days * 12 if restart else None)) as machines:
+        _, trial.entries = replay_in_memory(plan, market, machines, clock)
+    trial.log = log_tail(log_path(home, 1, roster.entrants[0].name), 40)
+    return trial
+
+
+class _Faulted(Exception):
+    pass
+
+
+class _Watched:
+    def __init__(self, start: Callable[[], Machines], trial: Trial, restart_after: int | None) -> None:
+        self._start, self._trial, self._restart_after = start, trial, restart_after
+        self._machines = start()
+
+    def ask(self, question: Question) -> Replies:
+        trial = self._trial
+        if len(trial.seconds) == self._restart_after:
+            self._machines.close()
+            self._machines, trial.restarted = self._start(), True
+        began = time.monotonic()
+        replies = self._machines.ask(question)
+        trial.seconds.append(time.monotonic() - began)
+        (reply,) = replies.by_machine.values()
+        if isinstance(reply, Failed):
+            trial.fault = reply
+            raise _Faulted
+        return replies
+
+    def close(self) -> None:
+        self._machines.close()
+
+
+class _StandIn:
+    """Fills in the schema by lot, the same way in every run."""
+
+    def answer(self, ask: Ask) -> Outcome:
+        schema, random = ask.request.schema, Random(f"{ask.hour} {ask.number}")
+        try:
+            text = "hold" if schema is None else json.dumps(_example(schema, random))
+        except (AttributeError, LookupError, TypeError):
+            return outcome(ask, Completion(error="the stand-in can't read this `schema`"))
+        return outcome(ask, Completion(text=text))
+
+
+def _example(schema: dict[str, Any], random: Random) -> object:
+    if "enum" in schema:
+        return random.choice(schema["enum"])
+    if "properties" in schema:
+        return {name: _example(part, random) for name, part in schema["properties"].items()}
+    if "items" in schema:
+        return [_example(schema["items"], random)]
+    return {"string": "A stand-in chose this.", "number": 0.5, "integer": 1, "boolean": True}.get(
+        str(schema.get("type"))
+    )

@@ -1,0 +1,226 @@
+import shlex
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.common import AgentsOption, DaysOption, HomeOption, JsonOption, SeasonOption, command, print_json, tell
+from app.errors import BadInput, CheckFailed
+from app.home import home_to_read, live_home
+
+if TYPE_CHECKING:
+    from app.authoring.check import Report
+    from app.authoring.forge import Design
+
+app = command()
+
+NewFolder = Annotated[Path, typer.Argument(metavar="NAME", help="The folder to make. Its name is the machine's.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The machine's folder.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The machine's name.")]
+NoSandbox = Annotated[
+    bool, typer.Option("--no-sandbox", help="Run it with no isolation: it can read all of your files.")
+]
+Deadline = Annotated[float, typer.Option(help="Real seconds for each answer.")]
+
+
+class Kind(StrEnum):
+    rules = "rules"
+    model = "model"
+
+
+@app.callback()
+def group() -> None:
+    """Make, check, forge and enter machines."""
+
+
+@app.command()
+def new(folder: NewFolder, kind: Annotated[Kind, typer.Option(help="What decides.")] = Kind.rules) -> None:
+    """Make a machine that works, to change into your own."""
+    from app.authoring import scaffold
+
+    scaffold.create(_named(folder), kind.value)
+    print(f"Made {folder}. Its method is in {folder / 'agent.py'}.")
+    if kind is Kind.model:
+        print(f"It skips until models.toml has a {_heading(_named(folder).name)}. Its prompts are public.")
+    _print_next_steps(folder)
+
+
+@app.command()
+def check(
+    folder: Folder,
+    days: DaysOption = 7,
+    deadline: Deadline = 10,
+    no_sandbox: NoSandbox = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Try a machine on generated prices: protocol, time, sandbox and determinism."""
+    report = _check(folder, days, deadline, no_sandbox)
+    if as_json:
+        print_json(report)
+    else:
+        _print_report(report)
+    if not report.passed:
+        raise typer.Exit(1)
+
+
+@app.command()
+def forge(
+    folder: NewFolder,
+    idea: Annotated[str, typer.Option(help="What the strategy should try, in words.")] = "Whatever you think is best.",
+    model: Annotated[str, typer.Option(help="The machine in models.toml whose model designs it.")] = "forge",
+    source: Annotated[Path | None, typer.Option("--from", help="Freeze this strategy file, and ask no model.")] = None,
+) -> None:
+    """Have a model design a strategy once, and freeze it as a deterministic machine."""
+    from app.authoring import forge, scaffold
+
+    scaffold.check_free(_named(folder))  # before anything is spent
+    forge.freeze(_named(folder), forge.read_design(source) if source else _design(idea, model))
+    print(f"Forged {folder}. Its rules are in {folder / 'strategy.json'}, and it never calls a model.")
+    _print_next_steps(folder)
+
+
+@app.command()
+def add(
+    folder: Folder,
+    home: HomeOption = None,
+    agents: AgentsOption = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Take the place of the machine of that name.")] = False,
+    deadline: Deadline = 10,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Check a machine, and enter a copy of it in the next live season."""
+    from app.machines import next_roster
+
+    report = _check(folder, 2, deadline, no_sandbox, live_home(home).path)
+    # The rules don't ask a machine to be deterministic, only to play.
+    if any(finding.status == "failed" and finding.check != "determinism" for finding in report.findings):
+        _print_report(report)
+        raise CheckFailed(f"{report.machine} was not entered. Mend it, and add it again.")
+    if not report.passed:
+        tell(f"warning: {report.machine} is not deterministic, so its replays won't repeat.")
+    next_roster.add(live_home(home), agents, _named(folder), replace=replace)
+    print(f"{report.machine} enters the next season as it is now. After an edit, add it again with --replace.")
+
+
+@app.command()
+def remove(name: Name, home: HomeOption = None, agents: AgentsOption = None) -> None:
+    """Leave a machine out of the next live season."""
+    from app.machines import next_roster
+
+    next_roster.remove(live_home(home), agents, name)
+    print(
+        f"{name} is off the next season's roster. It finishes any season that it is in, and returns if it is champion."
+    )
+
+
+@app.command("list")
+def list_machines(home: HomeOption = None, agents: AgentsOption = None, as_json: JsonOption = False) -> None:
+    """Show the next live season's roster."""
+    from app.machines import next_roster
+    from app.machines.models.assignments import load_assignments
+
+    place, models = live_home(home), load_assignments()
+    copies, standing = next_roster.added(place), "--agents" if agents else "house"
+    rows = [
+        {
+            "name": folder.name,
+            "source": "added" if folder.name in copies else standing,
+            "model": models[folder.name].model if folder.name in models else None,
+            "folder": str(folder),
+        }
+        for folder in next_roster.folders_for(place, agents)
+    ]
+    if as_json:
+        print_json({"machines": rows})
+        return
+    table = [
+        ["Machine", "From", "Model", "Folder"],
+        *([_plain(cell or "none") for cell in row.values()] for row in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for cells in table:
+        print("  ".join(map(str.ljust, cells, widths)).rstrip())
+
+
+@app.command()
+def logs(
+    name: Name,
+    home: HomeOption = None,
+    season: SeasonOption = None,
+    lines: Annotated[int, typer.Option(min=1, help="How many of the last lines, within 16 KB.")] = 50,
+    replay: Annotated[bool, typer.Option("--replay", help="Look in the replays' home, not the live one.")] = False,
+) -> None:
+    """Print what a machine wrote to its standard error."""
+    from app.home import practice_home
+    from app.machines.launch import log_path, log_tail
+
+    place = practice_home(home) if replay else home_to_read(home)
+    played = [int(f.parent.name) for f in place.machines.glob("*/*") if f.name == name and f.parent.name.isdecimal()]
+    if not played or (season is not None and season not in played):
+        which = "any season" if season is None else f"season {season}"
+        raise BadInput(
+            f"{name!r} has not played in {which} in {place.path}. Check the name and --home, or try --replay."
+        )
+    number = season or max(played)
+    file = log_path(place, number, name)
+    if text := log_tail(file, lines):
+        tell(f"The end of {file}:")
+        print(text)
+    else:
+        tell(f"{name} has written nothing in season {number}.")
+
+
+def _named(folder: Path) -> Path:
+    """So that `.` and `..` have a name too."""
+    return folder.resolve() if folder.name in ("", "..") else folder
+
+
+def _check(folder: Path, days: int, deadline: float, no_sandbox: bool, *private: Path) -> "Report":
+    from app.authoring.check import check
+
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder. Give a machine's folder, or make one with `league agent new`.")
+    if not 0 < deadline <= 86_400:
+        raise BadInput("--deadline must be a number of seconds above 0, and at most a day.")
+    return check(_named(folder), days=days, deadline=deadline, no_sandbox=no_sandbox, private=private, notify=tell)
+
+
+def _design(idea: str, section: str) -> "Design":
+    from app.authoring import forge, strategy
+    from app.machines.models.assignments import load_assignments, models_file
+    from app.machines.models.probe import ask_once
+
+    assignment = load_assignments().get(section)
+    if assignment is None:
+        raise BadInput(f"{models_file()} has no {_heading(section)}. Add it (see docs/models.md), or give --model.")
+
+    def ask(messages: list[forge.Message]) -> str:
+        outcome = ask_once(assignment, messages, schema=strategy.schema(), max_tokens=2000)
+        if outcome.text is None:
+            raise CheckFailed(f"The model did not answer, so nothing was written: {outcome.error}")
+        return outcome.text
+
+    return forge.design(idea, assignment.record, ask, tell)
+
+
+def _heading(name: str) -> str:
+    return f'[machine."{name}"]' if "." in name else f"[machine.{name}]"
+
+
+def _plain(text: str) -> str:
+    """A machine's words must not steer the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def _print_report(report: "Report") -> None:
+    for finding in report.findings:
+        print(f"{finding.status:<8} {finding.check:<12} {_plain(finding.detail)}")
+    if report.log:
+        print(f"\nThe end of its log:\n{report.log}")
+    print(f"\n{report.machine} {'is ready to play' if report.passed else 'did not pass'}.")
+
+
+def _print_next_steps(folder: Path) -> None:
+    path = shlex.quote(str(folder))
+    print(f"Next:\n  league agent check {path}\n  league replay --with {path} --data DIR --start 2025-01-01")
