@@ -17,7 +17,7 @@ class _Tracked:
     """An indicator that has been asked for, and its past values."""
 
     def __init__(self, indicator: Callable[..., Iterator[Any]], periods: tuple[int, ...]) -> None:
-        if not all(isinstance(hours, int) and 1 <= hours < KEPT for hours in periods):
+        if not all(hasattr(hours, "__index__") and 1 <= hours < KEPT for hours in periods):
             raise ValueError(f"an indicator's hours must be whole numbers from 1 to {KEPT - 1}, not {periods}")
         self.waiting: deque[Candle] = deque()
         self.stream = indicator(iter(self.waiting.popleft, None), *periods)

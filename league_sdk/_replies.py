@@ -8,7 +8,7 @@ from typing import Any
 from league_sdk._robot import Action, Decision, Robot
 
 MAX_CHARACTERS = 100_000  # of the reply's end, once its reasoning is taken out
-_MAX_BRACKETS = 2000
+_MAX_BRACKETS = 500
 
 _ACTIONS: dict[str, Action] = {
     **dict.fromkeys(("buy", "comprar", "compra"), "buy"),
@@ -26,6 +26,7 @@ _LINE = (
     r"[*`]{0,2}(?: \([^)\n]{0,40}\))?[ *`]{0,4}[:=–—-][ *`\"]{0,6})?(%s)[*`\"]{0,3}"
     r"(?: (\d{1,3}(?:\.\d+)?%%|0?\.\d+))?(?:[.!]?[ \t]*$|(?:[.,;:]| [-–—]| (?=because|porque|\()) ?(.*))"
 )
+_BODY = r"""(?:"[^"]*"|(?<=[:\s])'[^']*'|[^{}])*+\}?"""
 _PAIR = r"""["']?(\w{1,20})["']?\s{0,9}:\s{0,9}(?:"([^"]*)"|'([^']*)'|([^\s,"'}][^,}\n]*)(?=[,}\n]))"""
 
 _Found = tuple[str | None, dict[str, Any]]
@@ -94,16 +95,20 @@ def _in_json(text: str) -> Iterator[tuple[int, _Found]]:
         try:
             value, read_until = decoder.raw_decode(text, start)
         except (ValueError, RecursionError):
-            value = _loosely(text[start + 1 : start + 2000])
+            value = _loosely(text[start + 1 :])
         yield from ((start, found) for found in _in_value(value, key[1].lower() if key else None))
 
 
-def _loosely(body: str) -> dict[str, Any]:
+def _loosely(rest: str) -> dict[str, Any]:
     """The plain fields of an object that isn't JSON: single quotes, bare keys, a last comma, or a missing end."""
-    body = re.split(r"\{|(?<=\})", body)[0]
+    match = re.match(_BODY, rest)
+    body = match[0] if match else ""
     pairs = {key.lower(): double or single or bare.strip() for key, double, single, bare in re.findall(_PAIR, body)}
-    # An object that was cut off in its size must not become an order for everything.
-    return {} if "fraction" not in pairs and re.search(r"(?i)[\"']frac", body) else pairs
+    if cut_off := re.search(r'"reason"\s*:\s*"([^"]*)$', body):
+        pairs["reason"] = cut_off[1]
+    # A size that was cut off, or lies beyond an inner object, must not become an order for everything.
+    size_unread = "fraction" not in pairs and re.search(r"(?i)[\"']frac", body)
+    return {} if size_unread or rest.startswith("{", len(body)) else pairs
 
 
 def _in_value(value: object, named: str | None, depth: int = 0) -> Iterator[_Found]:

@@ -45,6 +45,7 @@ class Rule(_Part, frozen=True, kw_only=True):
     value: float
 
     def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "indicator", self.indicator.strip().lower())
         known = INDICATORS.get(self.indicator)
         if known is None:
             raise ValueError(f"`indicator` must be one of {', '.join(INDICATORS)}")

@@ -56,8 +56,10 @@ def test_an_invalid_strategy_is_refused_with_its_cause(text, words):
 
 
 def test_a_strategy_is_found_in_a_chatty_reply():
-    reply = f"<think>{with_rule(value=10)}</think>Here [1, 2] it is:\n```json\n{with_rule(value=20)}\n```"
-    assert strategy.parse(reply).desks[0].buy[0].value == 20
+    reply = (
+        f"<think>{with_rule(value=10)}</think>Here [1, 2] it is:\n```json\n{with_rule(value=20, indicator='RSI')}\n```"
+    )
+    assert strategy.parse(reply).desks[0].buy == (strategy.Rule(indicator="rsi", hours=14, test="below", value=20),)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -23,6 +23,7 @@ ONE, TWO = [robot()], [robot("g1"), robot("h2")]
         ('The format is {"action": "buy"}. Mine: {"action": "sell"}', "sell", 1),
         ('The format is {"action": "buy"}.\nDecision: hold', "hold", 1),
         ("{'action': 'buy', 'fraction': 0.3, 'reason': 'it\"s up',}", "buy", 0.3),
+        ('{"action": "buy", "reason": "a { and a }", "fraction": 0.1,}', "buy", 0.1),
         ("{action: buy, reason: cheap}", "buy", 1),
         ('{"g1": {"action": "buy", "reason": "cut off in the midd', "buy", 1),
         ('{"result": {"decisions": [{"decision": "sell"}]}}', "sell", 1),
@@ -58,6 +59,7 @@ def test_a_decision_is_found(reply, action, fraction):
         '{"action": "buy", "fraction": NaN}',
         '{"action": "buy", "fraction": 0.',
         '{"action": "buy", "amount": 20}',
+        "{'action': 'buy', 'levels': {'stop': 9}, 'fraction': 0.1}",
         pytest.param('{"a":' * 50_000, id="nested"),
         pytest.param("g1: " + " " * 200_000, id="spaces"),
     ],
@@ -80,6 +82,10 @@ def test_no_decision_is_a_skip_that_says_so(reply):
 )
 def test_each_robot_gets_its_own(reply):
     assert [d[:3] for d in read_decisions(reply, TWO)] == [("g1", "buy", "up"), ("h2", "sell", "down")]
+
+
+def test_a_reason_that_runs_on_is_kept_as_far_as_it_got():
+    assert read_decisions('{"g1": {"action": "buy", "reason": "up and up and', ONE)[0].reason == "up and up and"
 
 
 def test_a_decision_for_nobody_is_not_given_to_everybody():
