@@ -28,6 +28,15 @@ _INDEX_SHAPES = {
 }
 
 
+class _Reply(http.client.HTTPResponse):
+    def _read_next_chunk_size(self) -> int:
+        """Some releases of `http.client` take a negative size to mean everything that the server cares to send."""
+        size: int = super()._read_next_chunk_size()  # type: ignore[misc]
+        if size < 0:
+            raise ValueError("a chunk's size is negative")
+        return size
+
+
 class Site(Source):
     def __init__(self, url: str, season: int | None, limits: Limits) -> None:
         super().__init__(limits)
@@ -38,6 +47,7 @@ class Site(Source):
                 raise ValueError("it has no host")
             port = parts.port or connection.default_port
             self._connection = connection(parts.hostname, port, timeout=limits.reply_seconds)
+            self._connection.response_class = _Reply
             self._connection.connect()
         except (OSError, ValueError, http.client.HTTPException) as error:
             raise UsageError(f"{url} cannot be reached: {error}.") from None

@@ -1,5 +1,6 @@
 """RFC 3161 time-stamps on seals. Without `rfc3161-client` they are not opened, and nothing counts as attested."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
@@ -46,7 +47,7 @@ class Stamps:
     def __init__(self, opening: Opening, blobs: Blobs, readers_roots: list[x509.Certificate]) -> None:
         self._opening, self._blobs, self.readers_roots = opening, blobs, readers_roots
         self._library: Any = None
-        self._verifiers: dict[tuple[str, str | None], tuple[Any, Any]] = {}
+        self._verifiers: dict[tuple[str, str | None], tuple[list[Any], list[Any]]] = {}
         self.count = 0
         self.attested: list[Seal] = []
         self.premature = 0
@@ -100,13 +101,13 @@ class Stamps:
             raise Fault("stamp", entry["seq"], f"the stamp, of {entry['time']}, {late}")
 
     @staticmethod
-    def _accepts(verifier: Any, reply: Any, digest: bytes) -> bool:
-        try:
-            return bool(verifier and verifier.verify(reply, digest))
-        except Exception:  # as above
-            return False
+    def _accepts(verifiers: list[Any], reply: Any, digest: bytes) -> bool:
+        for verifier in verifiers:
+            with suppress(Exception):  # as above
+                return bool(verifier.verify(reply, digest))
+        return False
 
-    def _verifiers_for(self, entry: Entry) -> tuple[Any, Any]:
+    def _verifiers_for(self, entry: Entry) -> tuple[list[Any], list[Any]]:
         """Under the reader's roots, and under the ledger's."""
         authority, certificate = which = entry["authority"], entry["certificate"]
         if which not in self._verifiers:
@@ -120,16 +121,21 @@ class Stamps:
             # The ledger may supply the certificates between a reader's root and the signer.
             between = [one for one in listed if _is_issuer(one) and _issued_by_any(one, self.readers_roots)]
             self._verifiers[which] = (
-                self._verifier(self.readers_roots + between, signer),
-                self._verifier(listed, signer),
+                self._build(self.readers_roots + between, signer),
+                self._build(listed, signer),
             )
         return self._verifiers[which]
 
-    def _verifier(self, roots: list[x509.Certificate], signer: x509.Certificate | None) -> Any:
+    def _build(self, roots: list[x509.Certificate], signer: x509.Certificate | None) -> list[Any]:
         # The library trusts a signer's certificate as it trusts a root, so a self-signed one would vouch for itself.
         if not roots or (signer is not None and signer not in roots and not _issued_by_any(signer, roots)):
-            return None
-        return self._library.VerifierBuilder(roots=roots, tsa_certificate=signer).build()
+            return []
+        # It also tries only one of several roots that share a name, so each of those gets a verifier of its own.
+        roots = list(dict.fromkeys(roots))
+        names = Counter(root.subject for root in roots)
+        unique = [root for root in roots if names[root.subject] == 1]
+        groups = [[*unique, root] for root in roots if names[root.subject] > 1] or [unique]
+        return [self._library.VerifierBuilder(roots=group, tsa_certificate=signer).build() for group in groups]
 
 
 def _accuracy_seconds(accuracy: Any) -> float:
