@@ -1,6 +1,5 @@
 """A live league: season after season, working out what is due from the ledger and the clock alone."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -9,6 +8,7 @@ from app.clock import Clock, whole_hour, whole_second
 from app.ledger import notices
 from app.ledger.league import League
 from app.machines.base import Machines, Question, Replies
+from app.machines.folders import remove_tree
 from app.machines.start import start_machines
 from app.market.base import Market
 from app.referee import succession
@@ -139,7 +139,7 @@ class LiveLeague:
         self._bench.close()
         if not (home.archives / archive_name(number)).exists():
             write_archive(self._league.store, number, home.archives)
-        shutil.rmtree(home.machines / str(number - 1), ignore_errors=True)  # the latest season's logs stay
+        remove_tree(home.machines / str(number - 1))  # the latest season's logs stay
         self._next, self._referee = succession.after(self._league, season), None
 
     def _wait_for_opening(self) -> datetime | None:
@@ -165,7 +165,7 @@ class LiveLeague:
         now = whole_second(self._world.clock.now())
         if plan.rules.guardian_coin not in candles or not plan.start <= now <= until:
             return False
-        shutil.rmtree(self._league.home.machines / str(self._next.number), ignore_errors=True)
+        remove_tree(self._league.home.machines / str(self._next.number))
         self._referee = self._new_referee(begin(plan.opening(self._next.number, self._league)))
         self._referee.open_with(candles, now, plan.roster.blobs)
         return True

@@ -6,7 +6,7 @@ from datetime import datetime
 from app.clock import whole_hour
 from app.errors import BadInput
 from app.ledger.league import League
-from app.machines.roster import Roster
+from app.machines.roster import Roster, readmit
 from app.machines.start import stored_roster
 from app.referee.plan import Plan
 from app.referee.wishes import Wishes
@@ -27,13 +27,14 @@ class Succession:
         """The champion enters from its snapshot, in place of any machine of its name, so that its hash stays."""
         roster = plan.roster
         if self.champion and wishes.without_champion_of != self.number - 1:
-            (champion,) = self.champion.entrants
+            readmitted = readmit(self.champion, roster)
+            (champion,) = readmitted.entrants
             others = tuple(entrant for entrant in roster.entrants if entrant.name != champion.name)
             if len(others) >= plan.rules.max_machines:
                 raise BadInput(f"With the champion there are over {plan.rules.max_machines} machines. Remove one.")
             used = {digest for entrant in others for digest in (entrant.snapshot, entrant.sdk)}
-            blobs = (*(blob for blob in roster.blobs if blob.hash in used), *self.champion.blobs)
-            roster = Roster(tuple(sorted((*others, champion), key=lambda entrant: entrant.name)), blobs)
+            blobs = (*(blob for blob in roster.blobs if blob.hash in used), *readmitted.blobs)
+            roster = replace(roster, entrants=(*others, champion), blobs=blobs)
         return replace(plan, roster=roster, previous=self.previous)
 
 

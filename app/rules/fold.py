@@ -182,7 +182,8 @@ def _refusal(season: Season, entry: kinds.Refusal) -> Season:
 
 @_on(kinds.Expiry)
 def _expiry(season: Season, entry: kinds.Expiry) -> Season:
-    return _put(season, _told(season.machines[entry.machine], entry))
+    machine = season.machines[entry.machine]
+    return _put(season, _told(machine, entry, expiries=machine.expiries + 1))
 
 
 @_on(kinds.Seal)

@@ -86,6 +86,7 @@ class Machine(Record, frozen=True, kw_only=True):
     brakes: int = 0
     deaths: int = 0
     births: int = 0
+    expiries: int = 0
     faults: int = 0
     faults_in_a_row: int = 0
     sits_out_until: datetime | None = None  # the last hour at which it is not asked
