@@ -40,7 +40,7 @@ def play_quotes(cursor: Cursor, season: Season) -> Quotes:
     by_coin = {}
     for coin, fields in entry["quotes"].items():
         by_coin[coin] = quote = Quote(Decimal(fields["bid"]), Decimal(fields["ask"]), fields["time"], fields["source"])
-        _require_in_window(season, seq, quote.time, f"the quote for {shown(coin)}")
+        _require_in_window(season, seq, quote.time, "a quote")
         if problem := _quote_problem(season, coin, quote):
             raise Fault("quote", seq, f"the quote for {shown(coin)} {problem}")
     return Quotes(seq, sought, by_coin)

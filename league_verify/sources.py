@@ -38,7 +38,6 @@ EXPORT_FILES = (
     "trades.csv",
     "readings.csv",
 )
-_BLOB_NAME = re.compile(r"blobs/[0-9a-f]{64}")
 _UNSAFE_NAME = re.compile(r"^/|^[A-Za-z]:|\\|(^|/)\.\.(/|$)|[\x00-\x1f]")
 _READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, UnicodeError, OverflowError)
 
@@ -91,8 +90,9 @@ def document_in(raw: bytes, name: str) -> Entry:
 class Files(Source):
     """An export."""
 
-    strays: list[str]
-    """Names that are no part of an export, and so are not checked."""
+    @abstractmethod
+    def strays(self, blobs: set[str]) -> list[str]:
+        """The files that are no part of an export whose entries name `blobs`, and so are not checked."""
 
     @abstractmethod
     def has(self, name: str) -> bool: ...
@@ -150,7 +150,10 @@ class Folder(Files):
     def __init__(self, path: Path, limits: Limits) -> None:
         super().__init__(limits)
         self.path = path
-        self.strays = sorted(set(os.listdir(path)) - {*EXPORT_FILES, "blobs"})
+        self._names = set(os.listdir(path))
+
+    def strays(self, blobs: set[str]) -> list[str]:
+        return sorted(self._names - {*EXPORT_FILES, "blobs"})
 
     def has(self, name: str) -> bool:
         return os.path.lexists(self.path / name)
@@ -213,14 +216,17 @@ class Archive(Files):
         around = min(
             (name.removesuffix(LEDGER) for name in members if name.split("/")[-1] == LEDGER), key=len, default=""
         )
-        if around and any(name in members for name in EXPORT_FILES):
+        if around and any(
+            name in EXPORT_FILES or name.startswith("blobs/") for name in members if not name.startswith(around)
+        ):
             raise Fault("archive", None, "the archive has an export's files both inside a folder and outside it")
-        members = {name.removeprefix(around): member for name, member in members.items()}
-        strays = [name for name in members if name not in EXPORT_FILES and not _BLOB_NAME.fullmatch(name)]
-        if sum(members[name].file_size for name in strays) > MAX_STRAY_BYTES:
+        return {name.removeprefix(around): member for name, member in members.items() if not name.endswith("/")}
+
+    def strays(self, blobs: set[str]) -> list[str]:
+        names = self._members.keys() - {*EXPORT_FILES, *(f"blobs/{digest}" for digest in blobs)}
+        if sum(self._members[name].file_size for name in names) > MAX_STRAY_BYTES:
             raise Fault("limit", None, f"the archive has over {MAX_STRAY_BYTES:,} bytes that are no part of an export")
-        self.strays = sorted(name for name in strays if name and not name.endswith("/"))
-        return members
+        return sorted(names)
 
     def has(self, name: str) -> bool:
         return name in self._members

@@ -50,8 +50,8 @@ def verify(
     limits = limits or Limits()
     if season is not None and season < 1:
         raise UsageError("Seasons are numbered from 1.")
-    if not tolerance.is_finite() or not 0 <= tolerance < 1 or len(f"{tolerance:.40}") > 30:
-        raise UsageError("The tolerance is a share from 0 to below 1: 0.001 is 0.1%.")
+    if not tolerance.is_finite() or not 0 <= tolerance < 1 or tolerance != round(tolerance, 12):
+        raise UsageError("The tolerance is a share from 0 to below 1, of at most 12 places: 0.001 is 0.1%.")
     report = Report(str(source), notice=notice_for(None))
     check = _Verification(report, _pinned(key), season, [Witness(Path(path), limits) for path in witnesses])
     check.roots = [root for path in roots for root in read_roots(_option_file(Path(path)), path)]
@@ -136,6 +136,8 @@ class _Verification:
         report.cosignatures = check_cosignatures(source.rows("cosignatures", log.latest.size), log.checkpoints, season)
         self._check_announcements(source, season, announced, earlier.size if earlier else 0)
         sheets.finish()
+        if files and (strays := files.strays(blobs.checked)):
+            report.not_proved.append(f"Anything in these unknown files: {shown(strays, 300)}.")
         report.standings, report.stamps = standings_of(season, log.latest.size), _stamp_summary(stamps, season)
         if outside and kept:
             report.prices = kept.compare(opening.coins, outside, tolerance)
@@ -170,7 +172,6 @@ class _Verification:
         unknown |= check_diary(source.document("diary"), season.diary, days)
         if isinstance(source, Files):
             check_diary_text(source, season.opening.season, season.opening.mode, season.diary)
-            unknown |= set(source.strays)
             self.report.proved.append("The standings, the diary and the three sheets say what the ledger says.")
         else:
             self.report.proved.append(f"The site's diary and standings say what {standings['size']:,} entries say.")
@@ -178,7 +179,7 @@ class _Verification:
             behind = f"they leave out {published_size - standings['size']:,} entries that it had already published"
             self.report.not_proved.append(f"That the site's standings are up to date: {behind}.")
         if unknown:
-            self.report.not_proved.append(f"Anything in these unknown files or fields: {shown(sorted(unknown), 300)}.")
+            self.report.not_proved.append(f"Anything in these unknown fields: {shown(sorted(unknown), 300)}.")
 
 
 def _check_link(site: Site, opening: Opening) -> None:

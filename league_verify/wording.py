@@ -39,6 +39,8 @@ def describe(report: Report, season: Season) -> None:
         not_proved.append(f"Any final result: {early}.")
     if season.opening.previous_ending in ("stopped", "abandoned"):
         not_proved.append(f"Why the season before was {season.opening.previous_ending}.")
+    if season.opening.mode == "live" and season.opening.season > 1 and not season.opening.previous:
+        not_proved.append("That it follows on from the season before: it carries no link to it.")
     if counts := [f"{words}: {season.mishaps[kind]:,}" for kind, words in _MISHAPS.items() if season.mishaps[kind]]:
         coverage = f"Coverage is {season.covered_hours:,} of {season.counted_hours:,} hours"
         not_proved.append(f"That these were innocent. {'; '.join(counts).capitalize()}. {coverage}.")

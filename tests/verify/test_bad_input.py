@@ -124,7 +124,7 @@ def claiming(archive, name, size):
 
 def test_an_archive_that_unpacks_to_gigabytes(own, tmp_path):
     assert fault_of(claiming(zipped(own, tmp_path / "a.zip"), "fills.csv", 4_000_000_000)) == ("limit", None)
-    assert fault_of(with_member(own, tmp_path / "b.zip", "stray", bytes(17 * MEGABYTE))) == ("limit", None)
+    assert fault_of(with_member(own, tmp_path / "b.zip", "blobs/" + "0" * 64, bytes(17 * MEGABYTE))) == ("limit", None)
     (own.path / "ledger.jsonl").write_bytes(bytes(40 * MEGABYTE))
     bomb = zipped(own, tmp_path / "c.zip")
     tracemalloc.start()

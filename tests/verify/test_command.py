@@ -30,7 +30,14 @@ def test_exit_codes(own, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [["--tolerance", "much"], ["--tolerance", "nan"], ["--timeout", "nan"], ["--max-megabytes", "0"]]
+    "options",
+    [
+        ["--tolerance", "much"],
+        ["--tolerance", "nan"],
+        ["--tolerance", "1e-9999"],
+        ["--timeout", "nan"],
+        ["--max-megabytes", "0"],
+    ],
 )
 def test_a_wrong_option(honest, options, capsys):
     assert main([str(honest.path), *options]) == 2
