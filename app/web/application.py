@@ -1,7 +1,7 @@
 """The FastAPI application."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 
 from fastapi import FastAPI
 
@@ -11,8 +11,9 @@ from app.home import Home
 from app.ledger.store import Store
 from app.reports.labels import NOTICE
 from app.settings import Settings
-from app.web import assets, errors, features
-from app.web.edge import Edge
+from app.web import assets, errors, features, typed
+from app.web.caching import ReplyCache
+from app.web.edge import Conditional, Edge
 from app.web.site import Site
 
 
@@ -22,7 +23,7 @@ def create_app(home: Home, clock: Clock | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with site.store:
+        with site.store, closing(site.follower):
             yield
 
     app = FastAPI(
@@ -37,7 +38,10 @@ def create_app(home: Home, clock: Clock | None = None) -> FastAPI:
     )
     app.state.site = site
     errors.install(app)
+    typed.install(app)
     for router in [assets.router, *features.routers()]:
         app.include_router(router)
     app.add_middleware(Edge)
+    app.add_middleware(ReplyCache, site=site)
+    app.add_middleware(Conditional)
     return app

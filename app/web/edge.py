@@ -35,9 +35,32 @@ def accepts_gzip(header: str) -> bool:
     return False
 
 
-def has_version(if_none_match: str, etag: str) -> bool:
-    """Weak comparison, so that a reply and its compressed twin are one version."""
-    return if_none_match == "*" or etag.removeprefix("W/") in if_none_match
+class Conditional:
+    """304 for a reader who holds the version already. A reply and its compressed twin are one version."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        read = scope["type"] == "http" and scope["method"] in ("GET", "HEAD")
+        held = Headers(scope=scope).get("if-none-match") if read else None
+        if not held:
+            return await self.app(scope, receive, send)
+        unchanged = False
+
+        async def shorten(message: Message) -> None:
+            nonlocal unchanged
+            if message["type"] == "http.response.start" and message["status"] == 200:
+                headers = MutableHeaders(scope=message)
+                unchanged = "etag" in headers and (held == "*" or headers["etag"].removeprefix("W/") in held)
+                if unchanged:
+                    del headers["content-length"], headers["content-encoding"]
+                    await send({**message, "status": 304})
+                    await send({"type": "http.response.body"})
+            if not unchanged:
+                await send(message)
+
+        await self.app(scope, receive, shorten)
 
 
 class Edge:
@@ -86,10 +109,7 @@ async def _tag_and_compress(request: Headers, start: Message, message: Message) 
         headers.add_vary_header("Accept-Encoding")
     if "etag" not in headers:
         headers["etag"] = f'W/"{sha256(body).hexdigest()[:24]}"'
-    if has_version(request.get("if-none-match", ""), headers["etag"]):
-        start["status"], message["body"] = 304, b""
-        del headers["content-length"]
-    elif compressible and accepts_gzip(request.get("accept-encoding", "")):
+    if compressible and accepts_gzip(request.get("accept-encoding", "")):
         packed = await run_in_threadpool(_pack, body) if len(body) > _LARGE else _pack(body)
         message["body"] = packed
         headers.update({"content-encoding": "gzip", "content-length": str(len(packed))})

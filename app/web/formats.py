@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from copy import copy
 from datetime import UTC, datetime
-from decimal import Decimal, localcontext
+from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 
 from babel import dates, lists, numbers
@@ -51,14 +51,18 @@ def money(value: Number | None, signed: bool = False, places: int = 2) -> str:
     return _written(amount, current().locale.currency_formats["standard"].pattern, places, signed)
 
 
-def price(value: Number | None) -> str:
-    """Dollars with all their digits: some coins cost $0.000008."""
-    return NOTHING if value is None else money(value, places=max(2, _places(_decimal(value))))
+def price(value: Number | None, digits: int | None = None) -> str:
+    """Dollars with all their digits, since some coins cost $0.000008; or with that many, and at least the cents."""
+    if value is None:
+        return NOTHING
+    exact = _decimal(value)
+    return money(exact, places=max(2, _places(Context(prec=digits).plus(exact) if digits else exact)))
 
 
-def percent(ratio: Number | None, places: int = 1, signed: bool = False) -> str:
+def percent(ratio: Number | None, places: int | None = 1, signed: bool = False) -> str:
     if ratio is None:
         return NOTHING
+    places = max(_places(_decimal(ratio)) - 2, 0) if places is None else places
     return _written(_decimal(ratio), current().locale.percent_formats[None].pattern, places, signed)
 
 

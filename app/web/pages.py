@@ -8,7 +8,9 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 
 from app import __version__
-from app.web import features, formats, language
+from app.rules.entries import Entry
+from app.rules.money import cents
+from app.web import features, formats, language, words
 from app.web.assets import static
 
 
@@ -30,8 +32,8 @@ def templates() -> jinja2.Environment:
     environment.install_gettext_callables(  # type: ignore[attr-defined]
         language.gettext, language.ngettext, newstyle=True, pgettext=language.pgettext
     )
-    environment.filters.update(formats.FILTERS, translated=language.gettext)
-    environment.globals.update(static=static, languages=language.LANGUAGES, version=__version__)
+    environment.filters.update(formats.FILTERS, translated=language.gettext, kind=_kind, cents=cents)
+    environment.globals.update(static=static, languages=language.LANGUAGES, version=__version__, words=words)
     return environment
 
 
@@ -53,3 +55,7 @@ def render(request: Request, template: str, /, *, status_code: int = 200, **cont
     if request.query_params.get("lang") in language.LANGUAGES:
         response.set_cookie(language.COOKIE, reader.language, max_age=365 * 86400, httponly=True)
     return response
+
+
+def _kind(entry: Entry) -> object:
+    return entry.__struct_config__.tag

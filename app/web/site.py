@@ -1,6 +1,7 @@
 """What every route is given."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -8,6 +9,7 @@ from fastapi import Depends, Request
 from app.clock import Clock, RealClock
 from app.home import Home
 from app.ledger.store import Store
+from app.web.follower import Follower
 from app.web.language import Language
 
 
@@ -18,6 +20,10 @@ class Site:
     clock: Clock = field(default_factory=RealClock)
     language: Language = "en"  # for a reader whose browser asks for neither
     public_url: str | None = None
+
+    @cached_property
+    def follower(self) -> Follower:
+        return Follower(self.store)
 
 
 async def _site(request: Request) -> Site:

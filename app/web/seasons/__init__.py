@@ -1,1 +1,1 @@
-"""Seasons, their standings and their diaries."""
+"""Seasons: their standings, diaries, graduation checks, readings, ledgers and downloads."""

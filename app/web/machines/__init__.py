@@ -1,0 +1,1 @@
+"""A machine: its page, its robots, its decisions and its conversations with its model."""

@@ -1,0 +1,117 @@
+"""A machine's page, its days hour by hour, and its conversations."""
+
+from collections import Counter
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Path, Response
+
+from app.reports.trades import Trade, side_of, time_of
+from app.rules.book import HOUR
+from app.rules.entries import Answer, Fault
+from app.web import charts
+from app.web.follower import entries_at
+from app.web.language import N_, gettext, reader_of, speaking_to
+from app.web.machines.api import machine_detail, robot_states
+from app.web.public import DayNumber, SeasonNumber, Seq, ThePublic, begun_day, machine_of
+from app.web.seasons.graduation import checks
+from app.web.turns import machine_hours
+from app.web.view import MachineIndex, SeasonView, within
+
+router = APIRouter(prefix="/seasons/{season}", include_in_schema=False)
+
+_HOURS_SHOWN, _TRADES_SHOWN, _TALKS_SHOWN, _MARKS = 3, 8, 5, 400
+
+
+class Message(msgspec.Struct):
+    role: str
+    content: str
+
+
+class Conversation(msgspec.Struct):
+    model: str | None = None
+    messages: list[Message] = []
+    text: str | None = None
+    error: str | None = None
+
+
+@router.get("/machines/{name}")
+def machine_page(public: ThePublic, season: SeasonNumber, name: str, coin: str | None = None) -> Response:
+    view, store = public.season(season), public.site.store
+    index, detail = machine_of(view, name), machine_detail(view, name)
+    if coin is not None and coin not in view.prices:
+        raise HTTPException(404, N_("That coin is not on this season's list."))
+    trades = [view.trades[seq] for seq in index.trades]
+    traded = Counter(trade.opening.coin for trade in trades)
+    coin, stake = coin or view.season.rules.guardian_coin, float(view.season.rules.stake)
+    marks = _marks(view, [trade for trade in trades if trade.opening.coin == coin])
+    last = view.hour_number(index.last_turn.hour) if index.last_turn else 0
+    recent = within(index.seqs, view.span(max(last + 1 - _HOURS_SHOWN, 0), len(view.hours)))
+    with speaking_to(reader_of(public.request)):
+        value, fall = _value_charts(view, index, stake)
+        prices = charts.chart(view.curve_hours, [charts.Line(coin, "price", view.prices[coin])], marks=marks[-_MARKS:])
+    return public.page(
+        "machines/machine.html",
+        view,
+        machine=detail,
+        checks=checks(view, detail.standing),
+        robots=robot_states(view, name),
+        value_chart=value,
+        fall_chart=fall,
+        price_chart=prices,
+        coin=coin,
+        traded=traded,
+        marks_left_out=max(len(marks) - _MARKS, 0),
+        trades=trades[: -_TRADES_SHOWN - 1 : -1],
+        hours=machine_hours(entries_at(store, season, recent)),
+        talks=machine_hours(entries_at(store, season, index.talks[-_TALKS_SHOWN:])),
+    )
+
+
+@router.get("/machines/{name}/days/{day}")
+def machine_day(public: ThePublic, season: SeasonNumber, name: str, day: DayNumber) -> Response:
+    view = public.season(season)
+    seqs = within(machine_of(view, name).seqs, begun_day(view, day))
+    hours = machine_hours(entries_at(public.site.store, season, seqs))
+    return public.page("machines/day.html", view, name=name, day=day, hours=hours)
+
+
+@router.get("/conversations/{seq}/{place}")
+def conversation_page(
+    public: ThePublic, season: SeasonNumber, seq: Seq, place: Annotated[int, Path(ge=0, le=10**6)]
+) -> Response:
+    """Found through its entry, so that none is shown before its hour is sealed."""
+    view, store = public.season(season), public.site.store
+    entry = next(store.entries(season, seq, seq + 1)) if seq < view.size else None
+    if not isinstance(entry, Answer | Fault) or place >= len(entry.calls):
+        raise HTTPException(404, N_("There is no such conversation."))
+    call = entry.calls[place]
+    blob = store.blob(call.conversation)
+    try:
+        talk = msgspec.json.decode(blob.data, type=Conversation) if blob else None
+    except ValueError:
+        talk = None
+    return public.page("machines/conversation.html", view, entry=entry, call=call, talk=talk)
+
+
+def _value_charts(view: SeasonView, index: MachineIndex, stake: float) -> list[charts.Chart | None]:
+    own = charts.Line(index.entrant.name, f"c{index.colour % 8}", index.curve)
+    benchmark = charts.Line(gettext("Plain Bitcoin"), "btc", view.benchmark)
+    fall = charts.Line(gettext("Below its peak"), "fall", charts.drawdowns(index.curve, stake))
+    return [
+        charts.chart(view.curve_hours, [own, benchmark], level=stake),
+        charts.chart(view.curve_hours, [fall], level=0, label=charts.share, rows=2),
+    ]
+
+
+def _marks(view: SeasonView, trades: list[Trade]) -> list[charts.Mark]:
+    fills = sorted((fill for trade in trades for fill in trade.fills), key=lambda fill: fill.seq)
+    return [
+        charts.Mark(
+            hour=(time_of(fill) - view.opening.start) / HOUR,
+            value=float(fill.price),
+            style="buy" if side_of(fill) == "buy" else "sell",
+            href=f"/seasons/{view.number}/trades/{fill.seq}",
+        )
+        for fill in fills
+    ]

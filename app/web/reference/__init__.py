@@ -1,0 +1,1 @@
+"""The API reference: Swagger UI, served from our own files."""

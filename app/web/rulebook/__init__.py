@@ -1,0 +1,1 @@
+"""The rules, as a page filled from a season's own numbers."""

@@ -1,0 +1,21 @@
+from fastapi import APIRouter, Response
+
+from app.rules.book import STANDARD
+from app.web.public import Public, SeasonNumber, ThePublic
+from app.web.view import SeasonView
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/rules")
+def latest_rules(public: ThePublic) -> Response:
+    return _page(public, public.latest())
+
+
+@router.get("/seasons/{season}/rules")
+def season_rules(public: ThePublic, season: SeasonNumber) -> Response:
+    return _page(public, public.season(season))
+
+
+def _page(public: Public, view: SeasonView | None) -> Response:
+    return public.page("rulebook/rules.html", view, book=view.season.rules if view else STANDARD, standard=STANDARD)

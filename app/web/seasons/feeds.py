@@ -1,0 +1,94 @@
+"""The diary as plain text, and as an Atom feed."""
+
+from datetime import UTC, datetime
+from uuid import NAMESPACE_URL, uuid5
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from fastapi import APIRouter, Response
+
+from app.clock import iso
+from app.reports.diary import line
+from app.reports.labels import notice
+from app.rules.records import Mode
+from app.web.language import current, gettext, reader_of, speaking_to
+from app.web.public import Public, SeasonNumber, ThePublic
+from app.web.view import SeasonView
+
+router = APIRouter(include_in_schema=False)
+
+_FEED_DAYS = 120
+_HEADERS = {"Vary": "Accept-Language, Cookie"}
+
+
+@router.get("/diary.txt")
+def latest_text(public: ThePublic) -> Response:
+    return _text(public, public.latest())
+
+
+@router.get("/seasons/{season}/diary.txt")
+def season_text(public: ThePublic, season: SeasonNumber) -> Response:
+    return _text(public, public.season(season))
+
+
+@router.get("/diary.atom")
+def latest_feed(public: ThePublic) -> Response:
+    """Follows the league from season to season."""
+    views = [view] if (view := public.latest()) else []
+    # A season's last day would otherwise leave the feed within the hour, before most readers had fetched it.
+    previous = view.opening.previous if view and len(view.days) < 7 else None
+    if previous and (before := public.site.follower.view(previous.season, public.head)):
+        views.append(before)
+    return _feed(public, views)
+
+
+@router.get("/seasons/{season}/diary.atom")
+def season_feed(public: ThePublic, season: SeasonNumber) -> Response:
+    return _feed(public, [public.season(season)])
+
+
+def _season_name(view: SeasonView) -> str:
+    labels: dict[Mode, str] = {
+        "trial": gettext("Trial"),
+        "replay": gettext("Replay"),
+        "synthetic": gettext("Synthetic prices"),
+    }
+    name = gettext("Season %(number)s") % {"number": view.number}
+    return f"{name} ({labels[view.opening.mode]})" if view.opening.mode in labels else name
+
+
+def _text(public: Public, view: SeasonView | None) -> Response:
+    with speaking_to(reader_of(public.request)):
+        heading = f"{_season_name(view)}." if view else gettext("No season has been played yet.")
+        days = [line(day, current().language) for day in view.days] if view else []
+        text = "\n".join([heading, *days, gettext(notice(view.opening.mode if view else "live")), ""])
+    return Response(text, media_type="text/plain", headers=_HEADERS)
+
+
+def _feed(public: Public, views: list[SeasonView]) -> Response:
+    request, reader = public.request, reader_of(public.request)
+    base = public.site.public_url or str(request.base_url).rstrip("/")
+    address = f"{base}{request.url.path}?lang={reader.language}"
+    days = [(view, day) for view in views for day in reversed(view.days)][:_FEED_DAYS]
+    updated = days[0][1].hour if days else views[0].opening.start if views else datetime.fromtimestamp(0, UTC)
+    feed = Element("feed", {"xmlns": "http://www.w3.org/2005/Atom", "xml:lang": reader.language})
+    with speaking_to(reader):
+        name, warning = gettext("AI Trading League"), gettext(notice(views[0].opening.mode if views else "live"))
+        _add(feed, id=_urn(address), title=f"{name}: {gettext('Diary')}", subtitle=warning, updated=iso(updated))
+        _add(SubElement(feed, "author"), name=name)
+        SubElement(feed, "link", rel="self", href=address)
+        SubElement(feed, "link", rel="alternate", href=f"{base}/diary")
+        for view, day in days:
+            entry, title = SubElement(feed, "entry"), f"{_season_name(view)} · {line(day, reader.language)}"
+            identity = _urn(f"{view.opening.origin}/{day.day}")
+            _add(entry, id=identity, title=title, updated=iso(day.hour), summary=f"{title} {warning}")
+            SubElement(entry, "link", rel="alternate", href=f"{base}/seasons/{view.number}/diary/{day.day}")
+    return Response(tostring(feed, "utf-8", xml_declaration=True), media_type="application/atom+xml", headers=_HEADERS)
+
+
+def _add(parent: Element, **texts: str) -> None:
+    for tag, text in texts.items():
+        SubElement(parent, tag).text = text
+
+
+def _urn(name: str) -> str:
+    return uuid5(NAMESPACE_URL, name).urn

@@ -1,0 +1,122 @@
+"""The front page, the diary and the list of seasons."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+from fractions import Fraction
+
+from fastapi import APIRouter, Response
+
+from app.ledger.cosignatures import cosigners
+from app.rules import entries as kinds
+from app.rules.book import STANDARD
+from app.rules.days import change
+from app.web import charts
+from app.web.language import gettext, reader_of, speaking_to
+from app.web.public import DayNumber, Public, SeasonNumber, ThePublic, begun_day
+from app.web.seasons.hour import hour_state
+from app.web.seasons.summaries import seasons
+from app.web.turns import MachineHour, machine_hours
+from app.web.view import SeasonView
+
+router = APIRouter(include_in_schema=False)
+
+_LATEST_TRADES = 5
+_NEWSWORTHY = kinds.Birth | kinds.Death | kinds.Brake | kinds.Resume | kinds.ProbationEnd
+_MISHAPS = kinds.Gap | kinds.Fault | kinds.Refusal | kinds.Expiry
+
+
+@dataclass(frozen=True)
+class DayResult:
+    name: str
+    value: Decimal
+    change: Fraction
+
+
+@router.get("/")
+def front_page(public: ThePublic) -> Response:
+    if view := public.latest():
+        return _now(public, view)
+    upcoming = public.head.upcoming
+    late = upcoming and public.site.clock.now() > upcoming.start + timedelta(seconds=STANDARD.fills_until_seconds)
+    return public.page("seasons/waiting.html", None, upcoming=upcoming, late=late)
+
+
+@router.get("/seasons")
+def seasons_page(public: ThePublic) -> Response:
+    league = seasons(public)
+    # Labelled as the latest season is, so that the notice speaks of the right prices.
+    return public.page("seasons/seasons.html", public.latest(), league=league)
+
+
+@router.get("/seasons/{season}")
+def season_page(public: ThePublic, season: SeasonNumber) -> Response:
+    return _now(public, public.season(season))
+
+
+@router.get("/diary")
+def latest_diary(public: ThePublic) -> Response:
+    return public.page("seasons/diary.html", public.latest())
+
+
+@router.get("/seasons/{season}/diary")
+def season_diary(public: ThePublic, season: SeasonNumber) -> Response:
+    return public.page("seasons/diary.html", public.season(season))
+
+
+@router.get("/seasons/{season}/diary/{day}")
+def day_page(public: ThePublic, season: SeasonNumber, day: DayNumber) -> Response:
+    view = public.season(season)
+    span = begun_day(view, day)
+    entries = list(public.site.store.entries(season, span.start, span.stop))
+    return public.page(
+        "seasons/day.html",
+        view,
+        day=day,
+        close=view.days[day - 1] if day <= len(view.days) else None,
+        results=day_results(view, day),
+        fills=[entry for entry in entries if isinstance(entry, kinds.Fill | kinds.WriteOff)],
+        news=[entry for entry in entries if isinstance(entry, _NEWSWORTHY)],
+        mishaps=[entry for entry in entries if isinstance(entry, _MISHAPS)],
+    )
+
+
+def day_results(view: SeasonView, day: int) -> list[DayResult]:
+    """Best first. For a day that has not closed, as of the latest reading."""
+    machines, days = view.season.machines, view.days
+    before = days[day - 2].values if day > 1 else dict.fromkeys(machines, view.season.rules.stake)
+    after = days[day - 1].values if day <= len(days) else {name: machine.value for name, machine in machines.items()}
+    results = (DayResult(name, after[name], change(before[name], after[name])) for name in machines)
+    return sorted(results, key=lambda result: -result.change)
+
+
+def _latest_hour(view: SeasonView, name: str) -> MachineHour | None:
+    """From the fold, which holds all that has happened to a machine since its last answer."""
+    turn = view.machines[name].last_turn
+    if turn is None:
+        return None
+    since = (entry for entry in view.season.machines[name].results if entry.seq > turn.seq)
+    return machine_hours([turn, *since])[-1]
+
+
+def _now(public: Public, view: SeasonView) -> Response:
+    status, now = public.status(view.number, view.season.ending), public.site.clock.now()
+    with speaking_to(reader_of(public.request)):
+        ranked = (view.machines[row.name] for row in view.standings.machines)
+        lines = [charts.Line(index.entrant.name, f"c{index.colour % 8}", index.curve) for index in ranked]
+        lines.append(charts.Line(gettext("Plain Bitcoin"), "btc", view.benchmark))
+        race = charts.chart(view.curve_hours, lines, level=float(view.season.rules.stake))
+    is_latest = view.number == public.head.season
+    return public.page(
+        "seasons/now.html",
+        view,
+        status=status,
+        is_latest=is_latest,
+        upcoming=public.head.upcoming if is_latest else None,
+        hour=hour_state(view, now) if status == "running" else None,
+        race=race,
+        yesterday={result.name: result.change for result in day_results(view, len(view.days))} if view.days else None,
+        latest_hours={name: _latest_hour(view, name) for name in view.machines},
+        latest_trades=[view.trades[seq] for seq in reversed(view.trade_seqs[-_LATEST_TRADES:])],
+        witnesses=cosigners(public.site.store, view.number),
+    )

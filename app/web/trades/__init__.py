@@ -1,0 +1,1 @@
+"""Trades, and the receipt of each."""

@@ -1,0 +1,62 @@
+"""The ledger's codes as a person reads them. Templates translate each where they show it."""
+
+from app.rules.records import Action, FaultCause, Forced, GapCause, QuoteSource, RefusalCause
+from app.web.language import N_
+
+ACTIONS: dict[Action, str] = {"buy": N_("Buy"), "sell": N_("Sell"), "hold": N_("Hold"), "skip": N_("Skip")}
+FORCED: dict[Forced, str] = {
+    "brake": N_("Forced sale: the guardian's brake tripped."),
+    "death": N_("Forced sale: the hunter died."),
+    "close": N_("Forced sale: the season ended."),
+}
+GAPS: dict[GapCause, str] = {
+    "no_candles": N_("no coin had a candle"),
+    "missed": N_("the server missed the hour"),
+    "unsealed": N_("the decisions were not sealed in time"),
+}
+FAULTS: dict[FaultCause, str] = {
+    "start_failed": N_("it did not start"),
+    "crash": N_("it crashed"),
+    "late": N_("it answered too late"),
+    "nonsense": N_("it sent nonsense"),
+    "line_too_long": N_("it sent too long a line"),
+    "stderr_flood": N_("it flooded its error log"),
+    "over_limit": N_("it passed a limit"),
+}
+REFUSALS: dict[RefusalCause, str] = {
+    "malformed": N_("it was not a valid decision"),
+    "unknown_robot": N_("there is no such robot"),
+    "duplicate": N_("the robot had already decided"),
+    "not_active": N_("the robot is cooling or dead"),
+    "no_candle": N_("its coin had no candle"),
+    "under_minimum": N_("it was under the minimum order"),
+    "nothing_to_sell": N_("there was nothing to sell"),
+    "not_earned": N_("the robot has not earned a child"),
+    "already_bred": N_("the robot had already bred that day"),
+    "not_a_hunter_coin": N_("hunters can't trade that coin"),
+    "place_taken": N_("that coin's place at the desk was taken"),
+    "child_coin_no_candle": N_("the child's coin had no candle"),
+    "stake_too_small": N_("the child's stake would be too small"),
+}
+SOURCES: dict[QuoteSource, str] = {
+    "book": N_("From the venue's order book."),
+    "candle": N_("From a finer stored candle, with a fixed spread."),
+    "estimate": N_("Estimated from the hourly candle, with a fixed spread."),
+}
+GATES = {
+    "profit": N_("Profit"),
+    "trades": N_("Closed trades"),
+    "profit_factor": N_("Profit factor"),
+    "drawdown": N_("Worst fall"),
+    "beats_btc": N_("Beats Bitcoin"),
+}
+# The house machines' descriptions, so that they reach the catalogue. A stranger's is shown as written.
+HOUSE = (
+    N_("The house"),
+    N_("Four analysts report to a language model, which decides. With no model configured, the analysts vote."),
+    N_("Screens eight signals by how well they have lately foretold returns, and reweights them by regime."),
+    N_("An actor-critic learner that starts each season knowing nothing, and may skip."),
+    N_("Buys sharp falls that have paused, and sells when the price is back at its mean."),
+    N_("Follows trends of 3 to 21 days, and stakes less when the market is wild."),
+)
+MIRROR = {"off": N_("Off"), "rehearsal": N_("Rehearsal"), "live": N_("Real money"), "halted": N_("Halted")}
