@@ -1,0 +1,154 @@
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.common import HomeOption, JsonOption, SeasonOption, command, print_json, store_to_read
+from app.errors import BadInput
+from app.home import home_to_read
+from app.reports.labels import MODE_LABELS
+
+if TYPE_CHECKING:
+    import rich.table
+    from rich.console import Console
+
+    from app.evidence.report import Evidence, MachineEvidence
+    from app.evidence.tables import Cell, Style, Table
+    from app.evidence.twins import MatchedNull
+
+app = command()
+
+_FORMATS = {"count": "{:,.0f}", "number": "{:,.2f}", "chance": "{:.4f}", "percent": "{:.1%}", "change": "{:+,.2%}"}
+
+
+@app.command()
+def show(
+    home: HomeOption = None,
+    season: SeasonOption = None,
+    machine: Annotated[str | None, typer.Option(help="This machine alone, with all its tables.")] = None,
+    verify: Annotated[bool, typer.Option("--verify", help="Run the verifier too, for the third question.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Skill or luck: the scorecard and the evidence for each machine."""
+    from dataclasses import replace
+
+    from app.evidence import cache
+    from app.evidence.season import season_evidence
+
+    with store_to_read(home) as store:
+        number, folder = store.choose_season(season), home_to_read(home)
+        known = None if verify else cache.read(folder, number)
+        evidence = season_evidence(store, number, folder, verify=verify, known=known)
+    if machine is not None:
+        if (chosen := evidence.of(machine)) is None:
+            names = ", ".join(sorted(each.name for each in evidence.machines))
+            raise BadInput(f"--machine: season {number} has no {machine!r}. Choose among {names}.")
+        evidence = replace(evidence, machines=(chosen,))
+    if as_json:
+        print_json(evidence)
+    else:
+        _print(evidence, in_full=machine is not None)
+
+
+def console() -> "Console":
+    from rich.console import Console
+
+    # A terminal or a pipe that is not in UTF-8 gets question marks for the odd sign, not a crash.
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="replace")
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def grid(title: str | None, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> "rich.table.Table":
+    from rich import box
+    from rich.table import Table
+
+    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.min_width, table.show_header = len(title or ""), any(headings)
+    for place, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def _written(style: "Style", value: float | str) -> str:
+    from app.evidence.wording import signed_dollars
+
+    if isinstance(value, str):
+        return signed_dollars(value) if style == "gain" else f"${value}" if style == "money" else value
+    return _FORMATS[style].format(value)
+
+
+def _cell(cell: "Cell", table: "Table") -> str:
+    if cell.value is None:
+        assert cell.reason is not None
+        return f"({table.footnotes.index(cell.reason) + 1})" if table.columns else cell.reason.text
+    if cell.low is None or cell.high is None:
+        return _written(cell.style, cell.value)
+    return "{} [{}, {}]".format(*(_written(cell.style, value) for value in (cell.value, cell.low, cell.high)))
+
+
+def _print_table(out: "Console", table: "Table") -> None:
+    rows = ([row.label + " (few)" * row.thin, *(_cell(cell, table) for cell in row.cells)] for row in table.rows)
+    out.print(grid(None, ["", *(table.columns or [""])], rows))
+    for number, reason in enumerate(table.footnotes if table.columns else (), 1):
+        out.print(f"({number}) {reason.text}", style="dim")
+
+
+def _picture(null: "MatchedNull") -> str:
+    from app.evidence.wording import signed_dollars
+
+    if null.histogram is None or null.place is None:
+        return f"  Against its shifted twins: {null.p.reason.text if null.p.reason else ''}."
+    counts, low, high = null.histogram.counts, signed_dollars(null.histogram.low), signed_dollars(null.histogram.high)
+    bars = "".join(" ▁▂▃▄▅▆▇█"[-(-8 * count // max(counts))] * 2 for count in counts)
+    marker = " " * (len(low) + 1 + round(null.place * (len(bars) - 1))) + "▲"
+    caption = f"Its trades (▲) against the same ones at {null.twins:,} other times: {null.as_good:,} did as well."
+    return f"  {low} {bars} {high}\n  {marker}\n  {caption}"
+
+
+def _print_summary(out: "Console", machine: "MachineEvidence", closed: bool) -> None:
+    from app.evidence.wording import WARNINGS
+
+    out.print(f"\n{machine.sentence}", style="bold")
+    out.print(_picture(machine.matched_null), soft_wrap=True)
+    why = f": {machine.grade_reason.text}" if machine.grade_reason else "" if closed else ", so far"
+    out.print(f"  Evidence of skill: {machine.grade}{why}.")
+    for warning in machine.warnings:
+        out.print(f"  Warning: {WARNINGS[warning]}", style="yellow", soft_wrap=True)
+    for first in (0, 3):
+        out.print("  " + "  ".join(f"{each.text} {each.answer}." for each in machine.questions[first : first + 3]))
+
+
+def _print(evidence: "Evidence", in_full: bool) -> None:
+    from app.evidence import published, tables
+
+    out = console()
+    out.print(f"Season {evidence.season}, after {evidence.days} days. {MODE_LABELS[evidence.mode]}.")
+    for machine in evidence.machines:
+        _print_summary(out, machine, evidence.closed)
+    if in_full:
+        (machine,) = evidence.machines
+        conditions = ([f"{one.text} {each.text}", each.answer] for one in machine.questions for each in one.conditions)
+        out.print(grid(None, ["", ""], conditions))
+        for section in tables.sections(evidence, machine):
+            out.print(f"\n{section.title}", style="bold")
+            out.print(section.note, style="dim")
+            for table in section.tables:
+                _print_table(out, table)
+    else:
+        _print_table(out, tables.league_table(evidence))
+        for comparison in tables.comparisons(evidence):
+            said = _cell(comparison.table.rows[0].cells[0], comparison.table)
+            out.print(f"{comparison.title}{f' ({comparison.label})' if comparison.label else ''}: {said}.")
+        out.print("\n--machine NAME prints all of a machine's tables.")
+    if evidence.verified is None:
+        out.print("The third question waits for the verifier: add --verify.")
+    lucky, skilled = (published.error_rates().of(kind).rates["strong"] for kind in ("break_even", "true_edge"))
+    out.print(
+        f"The grade is no gate. In whole planted seasons, `strong` went to {lucky.probability:.1%} of machines that "
+        f"only earn back their fees, and to {skilled.probability:.1%} of those with a true 2% edge."
+    )
+    out.print(evidence.notice, style="dim")

@@ -1,0 +1,111 @@
+"""Independent jobs, on this machine's cores or on a Dask cluster, with the same results.
+
+The function must be importable by name, and jobs and results must pickle. A job carries its own seed.
+"""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from multiprocessing import get_context, parent_process
+from typing import TypeVar
+
+from app import __version__
+from app.errors import BadInput, CheckFailed
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60
+
+
+def local_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_jobs(
+    function: Callable[[Job], Result], jobs: Sequence[Job], *, workers: int | None = None, scheduler: str | None = None
+) -> Generator[tuple[int, Result], None, None]:
+    """Each job's index and result, as it finishes. A job's exception is raised here, and the rest are dropped."""
+    workers = min(workers or local_cores(), len(jobs))
+    if scheduler is not None and jobs:
+        yield from _on_cluster(function, jobs, scheduler)
+    elif workers > 1:
+        yield from _on_cores(function, jobs, workers)
+    else:
+        yield from enumerate(map(function, jobs))
+
+
+def map_jobs(
+    function: Callable[[Job], Result], jobs: Sequence[Job], *, workers: int | None = None, scheduler: str | None = None
+) -> list[Result]:
+    """The results in the jobs' order."""
+    results = dict(run_jobs(function, jobs, workers=workers, scheduler=scheduler))
+    return [results[index] for index in range(len(jobs))]
+
+
+def _follow_parent() -> None:
+    """Ctrl-C is the parent's to handle, and a worker must not outlive a parent that was killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def wait() -> None:
+        parent = parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def _on_cores(
+    function: Callable[[Job], Result], jobs: Sequence[Job], workers: int
+) -> Generator[tuple[int, Result], None, None]:
+    # Spawned, not forked: the caller may have threads and database connections.
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent)
+    try:
+        indices = {pool.submit(function, job): index for index, job in enumerate(jobs)}
+        for future in as_completed(indices):
+            yield indices.pop(future), future.result()
+    except BrokenProcessPool:
+        raise CheckFailed("A worker process died, perhaps for lack of memory. Try fewer --workers.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _on_this_release(release: str, function: Callable[[Job], Result], packed: Callable[[], Job]) -> Result:
+    if release != __version__:
+        raise BadInput(f"--scheduler: a worker has release {__version__} of the league. Install {release} on each.")
+    return function(packed())
+
+
+def _same(job: Job) -> Job:
+    return job
+
+
+def _on_cluster(
+    function: Callable[[Job], Result], jobs: Sequence[Job], address: str
+) -> Generator[tuple[int, Result], None, None]:
+    try:
+        import distributed
+    except ImportError:
+        raise BadInput("--scheduler needs Dask: pip install 'ai-trading-league[cluster]'.") from None
+    if not address.strip():
+        raise BadInput("--scheduler: give the address of a Dask scheduler, such as tcp://HOST:8786.")
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise BadInput(f"--scheduler: no Dask scheduler answers at {address!r} ({error}).") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError:
+            raise BadInput(f"--scheduler: {address} has no workers. Start some with `dask worker {address}`.") from None
+        run = partial(_on_this_release, __version__, function)
+        # Wrapped, because Dask looks inside tuples, lists and dataclasses for tasks, and rebuilds them.
+        indices = {client.submit(run, partial(_same, job), pure=False): index for index, job in enumerate(jobs)}
+        for future in distributed.as_completed(list(indices), loop=client.loop):
+            yield indices.pop(future), future.result()

@@ -1,0 +1,60 @@
+"""What the lab's repeat study found about one version of a machine: `<home>/lab/repeats/<machine hash>.json`.
+
+    {"format": 1, "machine_hash": "…", "runs": 5, "agreement": 0.97, "traded_agreement": 0.84,
+     "label": "cutoff unknown"}
+
+`traded_agreement` is over the hours in which either of two runs traded, and null if none did.
+"""
+
+import logging
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from app.evidence.claims import Label
+from app.files import decode_text, write_durably
+from app.home import Home
+
+MIN_RUNS = 3
+_MAX_BYTES = 65_536
+_Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+log = logging.getLogger(__name__)
+
+
+class Repeats(msgspec.Struct, frozen=True, kw_only=True):
+    format: Literal[1] = 1
+    machine_hash: str
+    runs: Annotated[int, msgspec.Meta(ge=1, le=10**6)]
+    agreement: _Share
+    traded_agreement: _Share | None
+    label: Label
+
+
+def path(home: Home, machine_hash: str) -> Path:
+    return home.path / "lab" / "repeats" / f"{machine_hash}.json"
+
+
+def write(home: Home, found: Repeats) -> None:
+    write_durably(path(home, found.machine_hash), msgspec.json.encode(found) + b"\n")
+
+
+def read(home: Home, machine_hash: str) -> Repeats | None:
+    """None without a study. A file that can't be used is logged, and counts as none."""
+    if not re.fullmatch("[0-9a-f]{64}", machine_hash):
+        return None
+    file = path(home, machine_hash)
+    try:
+        with file.open("rb") as opened:
+            found = msgspec.json.decode(decode_text(opened.read(_MAX_BYTES)), type=Repeats)
+    except FileNotFoundError:
+        return None
+    except (OSError, msgspec.DecodeError) as error:
+        log.warning("%s is ignored: %s. Run the repeat study again.", file, error)
+        return None
+    if found.machine_hash != machine_hash:
+        log.warning("%s is ignored: it is about another version of the machine.", file)
+        return None
+    return found

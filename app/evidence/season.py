@@ -1,0 +1,90 @@
+"""A season's evidence, from a store. Only what is under a signed checkpoint is used."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from app.errors import BadInput
+from app.evidence import repeats
+from app.evidence.regimes import LOOK_BACK_HOURS
+from app.evidence.report import Background, Evidence, evidence_of
+from app.home import Home
+from app.ledger import codec
+from app.ledger.merkle import leaf_hash
+from app.ledger.store import Store
+from app.rules.book import HOUR
+from app.rules.entries import Reading, SeasonClose, SeasonOpen
+
+_PAGE = 2000
+
+
+def opening_of(store: Store, number: int) -> SeasonOpen:
+    opening = next(store.entries(number, 0, 1))
+    assert isinstance(opening, SeasonOpen)
+    return opening
+
+
+def repeat_studies(home: Home | None, opening: SeasonOpen) -> dict[str, repeats.Repeats]:
+    return {entrant.name: found for entrant in opening.machines if home and (found := repeats.read(home, entrant.hash))}
+
+
+def run_verifier(store: Store, number: int, size: int) -> bool | None:
+    """Whether the independent verifier accepts the first `size` entries. None if it could not tell."""
+    from app.reports.export import export_folder
+    from league_verify import verify
+
+    with tempfile.TemporaryDirectory(prefix="league-evidence-") as folder:
+        export_folder(store, number, Path(folder))
+        report = verify(folder, season=number)
+    fault = report.fault
+    if fault is None:
+        return report.ok
+    # The season may have grown since `size` was taken.
+    return None if fault.rule in ("limit", "verifier") or (fault.seq or 0) >= size else False
+
+
+def season_evidence(
+    store: Store, number: int, home: Home | None = None, *, verify: bool = False, known: Evidence | None = None
+) -> Evidence:
+    """`home` is where the lab's repeat studies are looked for.
+
+    The third question needs the verifier's word: `verify` runs it, and `known`, if it is about the very same entries,
+    lends its verdict. With neither, the answer is at best unknown.
+    """
+    size = store.published_size(number)
+    if not size:
+        raise BadInput(f"Season {number} has no checkpoint yet. Try again after its first seal.")
+    opening, last_hash = opening_of(store, number), leaf_hash(next(store.lines(number, size - 1, size))).hex()
+    root = store.root(number, size).hex()
+    verified = known.verified if known and known.root == root else None
+    earlier = [opening_of(store, each) for each in store.seasons() if each < number]
+    before = next((each for each in earlier if opening.previous and each.season == opening.previous.season), None)
+    background = Background(
+        root=root,
+        # Two names for one code are two tries all the same: each has its own seed.
+        versions=len({(entrant.name, entrant.hash) for each in (*earlier, opening) for entrant in each.machines}),
+        earlier_closes=dict(_earlier_closes(store, before, opening)) if before else {},
+        previous_returns=_final_returns(store, before) if before else {},
+        repeats=repeat_studies(home, opening),
+        verified=run_verifier(store, number, size) if verify and verified is None else verified,
+    )
+    return evidence_of(store.entries(number, 0, size), last_hash, background)
+
+
+def _final_returns(store: Store, opening: SeasonOpen) -> dict[str, float]:
+    size = store.published_size(opening.season)
+    last = next(store.entries(opening.season, max(size - 1, 0), size), None)
+    results = last.results if isinstance(last, SeasonClose) else ()
+    return {result.machine: float(result.value) / float(opening.rules.stake) - 1 for result in results}
+
+
+def _earlier_closes(store: Store, before: SeasonOpen, opening: SeasonOpen) -> Iterator[tuple[int, float]]:
+    """Bitcoin's closes from the end of the season before, read backwards until there are enough."""
+    for stop in range(store.published_size(before.season), 0, -_PAGE):
+        for line in reversed(list(store.lines(before.season, max(stop - _PAGE, 0), stop))):
+            entry = codec.decode(line) if b'"kind":"reading"' in line else None
+            if isinstance(entry, Reading) and (candle := entry.candles.get(opening.rules.guardian_coin)):
+                hour = (entry.hour - opening.start) // HOUR
+                yield hour, float(candle.close)
+                if hour <= -LOOK_BACK_HOURS:
+                    return

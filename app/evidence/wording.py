@@ -1,0 +1,41 @@
+"""The plain words that lead a machine's evidence. The texts are also the site's message ids."""
+
+from typing import Literal
+
+from app.evidence.grade import THRESHOLDS, Facts, Grade, Warned
+from app.evidence.record import Tape, Track
+
+Finding = Literal["no_trades", "too_early", "too_gappy", "no_profit", "could_be_luck", "narrow", "weak", "strong"]
+
+SENTENCES: dict[Finding, str] = {
+    "no_trades": "%(name)s has not traded, so there is nothing to judge.",
+    "too_early": "%(name)s stands at %(profit)s, but that is too few days to tell skill from luck.",
+    "too_gappy": "%(name)s stands at %(profit)s, but the season has too many gaps to tell skill from luck.",
+    "no_profit": "%(name)s stands at %(profit)s after costs, so there is no profit to explain.",
+    "could_be_luck": "%(name)s stands at %(profit)s, which luck alone could well explain.",
+    "narrow": "%(name)s stands at %(profit)s, but on too few good trades to tell skill from luck.",
+    "weak": "%(name)s stands at %(profit)s, with some signs of skill, but luck is not ruled out.",
+    "strong": "%(name)s stands at %(profit)s, which luck alone would rarely explain.",
+}
+WARNINGS: dict[Warned, str] = {
+    "few_independent_trades": "Fewer than 60 independent trades: those opened in one hour on one coin count as one.",
+    "low_equal_weight_profit_factor": "With every trade given the same size, its profit factor is under 1.3.",
+    "no_profit_without_best_three": "Without its three best trades it has no profit.",
+}
+
+
+def finding(tape: Tape, track: Track, facts: Facts, grade: Grade) -> Finding:
+    if grade != "none":
+        return grade
+    if not track.moves:
+        return "no_trades"
+    if reason := tape.thin():
+        return "too_gappy" if reason.code == "gaps" else "too_early"
+    if not facts.profit:
+        return "no_profit"
+    narrow = facts.independent_trades < THRESHOLDS.weak_trades or "no_profit_without_best_three" in facts.warnings
+    return "narrow" if narrow else "could_be_luck"
+
+
+def signed_dollars(amount: str) -> str:
+    return f"-${amount[1:]}" if amount.startswith("-") else f"+${amount}" if amount.strip("0.") else f"${amount}"
