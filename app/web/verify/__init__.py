@@ -1,0 +1,1 @@
+"""The Verify page, which checks a season in the browser, and the verifier as one file."""
