@@ -34,16 +34,19 @@ class PriceFiles:
             raw = path.read_bytes()
         except OSError as error:
             raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace").lstrip()
-        rows = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=text[:100].count))
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+        delimiter = max(";\t,", key=next((line for line in text.lower().splitlines() if "close" in line), "").count)
+        rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
+        point = "," if delimiter == ";" else "."  # semicolons go with decimal commas
         try:
-            heading = [name.strip().lower() for name in next(rows, [])]
-            times = [name for name in _TIME_COLUMNS if name in heading]
-            if not times or not set(Bar._fields) <= set(heading):
+            # Titles above the heading are passed over.
+            headings = ([name.strip().lower() for name in row] for row in rows)
+            heading = next((names for names in headings if set(Bar._fields) <= set(names)), [])
+            if not (times := [name for name in _TIME_COLUMNS if name in heading]):
                 raise UsageError(f"{path} needs a heading with time, open, high, low and close.")
             at, columns = heading.index(times[0]), [heading.index(name) for name in Bar._fields]
             return {
-                _open_time(row[at].strip()): Bar(*(_outside_price(row[column]) for column in columns))
+                _open_time(row[at].strip()): Bar(*(_outside_price(row[one].replace(point, ".")) for one in columns))
                 for row in rows
                 if "".join(row).strip()
             }

@@ -78,6 +78,7 @@ def test_finer_candles_narrow_the_range(home, prices):
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: text.replace(",", ";").replace("T", " ").replace("Z", "").title().encode(),
+        lambda text: ("sep=;\nBitcoin, hourly\n\n" + text.replace(",", ";").replace(".", ",")).encode(),
     ],
 )
 def test_candle_files_as_people_save_them(home, prices, saved):
