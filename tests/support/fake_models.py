@@ -1,0 +1,122 @@
+"""A model provider on loopback. It speaks OpenAI's chat completions and Anthropic's messages, faults included."""
+
+import json
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "sk-test-4f9c1d7e2b6a"
+INPUT_TOKENS, OUTPUT_TOKENS = 40, 10
+_ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 402: "billing_error"}
+_ERROR_TYPES |= {404: "not_found_error", 429: "rate_limit_error", 500: "api_error", 529: "overloaded_error"}
+
+
+@dataclass
+class Received:
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def anthropic(self):
+        return self.path == "/v1/messages"
+
+    @property
+    def prompt(self):
+        return self.body["messages"][-1]["content"]
+
+
+@dataclass
+class Raw:
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+HANG, TRICKLE, DROP = object(), object(), object()
+
+
+def completion(request, text, *, stop=None, refusal=None):
+    model = f"{request.body['model']}-2025"
+    if request.anthropic:
+        blocks = [{"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}, {"type": "text", "text": text or ""}]
+        usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "cache_read_input_tokens": None}
+        stop = "refusal" if refusal else {"length": "max_tokens", None: "end_turn"}[stop]
+        return Raw({"type": "message", "model": model, "content": blocks, "stop_reason": stop, "usage": usage})
+    message = {"role": "assistant", "content": text, "refusal": refusal}
+    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+    usage["total_tokens"] = INPUT_TOKENS + OUTPUT_TOKENS
+    choice = {"index": 0, "message": message, "finish_reason": stop or "stop"}
+    return Raw({"id": "chatcmpl-1", "object": "chat.completion", "model": model, "choices": [choice], "usage": usage})
+
+
+def error(request, status, message, *, code=None, retry_after=0):
+    detail = {"type": _ERROR_TYPES.get(status, "api_error"), "message": message}
+    body = {"type": "error", "error": detail} if request.anthropic else {"error": detail | {"code": code}}
+    return Raw(body, status, {"retry-after": str(retry_after)})
+
+
+class FakeModels:
+    """`reply(request)` returns the model's text, a `Raw`, or one of HANG, TRICKLE and DROP."""
+
+    def __init__(self, reply=lambda request: "Hold.", key=None):
+        self.reply, self.key = reply, key
+        self.requests = []
+        self.closing = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.fake = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def entry(self, machine, **fields):
+        """Its part of a models.toml."""
+        fields = {"url": self.url, "model": "fake"} | fields
+        return f"[machine.{machine}]\n" + "".join(f"{name} = {json.dumps(value)}\n" for name, value in fields.items())
+
+    def respond(self, request):
+        self.requests.append(request)
+        if request.path not in ("/v1/messages", "/v1/chat/completions"):
+            return error(request, 404, "Not found")
+        given = request.headers.get("x-api-key" if request.anthropic else "authorization", "")
+        if self.key and given != (self.key if request.anthropic else f"Bearer {self.key}"):
+            return error(request, 401, f"Incorrect API key provided: {given}", code="invalid_api_key")
+        if request.anthropic:
+            roles = {message["role"] for message in request.body["messages"]}
+            if "anthropic-version" not in request.headers or "max_tokens" not in request.body or "system" in roles:
+                return error(request, 400, "The request is not in the form of the Messages API")
+        reply = self.reply(request)
+        return completion(request, reply) if isinstance(reply, str) else reply
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        fake, body = self.server.fake, json.loads(self.rfile.read(int(self.headers["content-length"])))
+        reply = fake.respond(Received(self.path, {name.lower(): value for name, value in self.headers.items()}, body))
+        with suppress(OSError):
+            if reply is HANG:
+                fake.closing.wait()
+            elif reply is TRICKLE:
+                self.send_response(200)
+                self.end_headers()
+                while not fake.closing.wait(0.05):
+                    self.wfile.write(b" ")
+            elif reply is not DROP:
+                data = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+                self.send_response(reply.status)
+                for name, value in {"content-type": "application/json", **reply.headers}.items():
+                    self.send_header(name, value)
+                self.send_header("content-length", str(len(data)))
+                self.end_headers()
+                self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
