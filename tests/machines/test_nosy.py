@@ -46,7 +46,8 @@ def product(place, layout):
         for name in ("app", "agents", "league_sdk", "league_verify", "migrations"):
             shutil.copytree(ROOT / name, folder / name)
     elif not folder.exists():
-        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", folder, ROOT], check=True)
+        offline = "--no-deps", "--no-index", "--no-build-isolation"
+        subprocess.run([sys.executable, "-m", "pip", "install", "-q", *offline, "-t", folder, ROOT], check=True)
     return folder, folder / ("agents" if layout == "checkout" else "app/agents") / "trend" / "agent.py"
 
 

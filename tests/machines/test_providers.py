@@ -1,0 +1,311 @@
+"""The broker against a fake provider, through the real HTTP client."""
+
+import json
+import logging
+from datetime import timedelta
+from decimal import Decimal
+
+import msgspec
+import pytest
+
+from app.errors import BadInput
+from app.machines.models import client
+from app.machines.models.asks import Ask, BadAsk, Message, Request, parse_request
+from app.machines.models.assignments import Assignment, assigned_models, key_settings, load_assignments
+from app.machines.models.broker import ProviderBroker
+from app.machines.models.costs import Estimate, estimate
+from app.machines.models.probe import ask_once, probe_models
+from app.rules.records import Model
+from tests.support.fake_models import DROP, HANG, KEY, TRICKLE, FakeModels, Raw, completion, error
+from tests.support.machines import wait_until
+from tests.support.postgres import free_port
+from tests.support.seasons import START
+
+both = pytest.mark.parametrize("provider", ["openai", "anthropic"])
+SCHEMA = {"type": "object"}
+PRICES = {"input_price": 2, "output_price": 10}
+ONE_CALL = Decimal("0.00018")  # 40 tokens in and 10 out
+
+
+@pytest.fixture
+def fake(monkeypatch):
+    monkeypatch.setenv("TEST_MODEL_KEY", KEY)
+    monkeypatch.setattr(client, "RETRY_SECONDS", (0, 0))
+    with FakeModels(key=KEY) as server:
+        yield server
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.setenv("LEAGUE_ENV_FILE", str(tmp_path / ".env"))
+    return tmp_path / "models.toml"
+
+
+@pytest.fixture
+def assign(fake, file):
+    return lambda **fields: file.write_text(fake.entry("a", **{"key_setting": "TEST_MODEL_KEY"} | PRICES | fields))
+
+
+def ask(broker, provider="openai", *, machine="a", hour=START, seconds=None, **fields):
+    request = Request(**{"messages": (Message("system", "Be brief."), Message("user", "Buy?"))} | fields)
+    return broker.answer(Ask(machine, hour, 0, Model(provider=provider, name="fake"), request, seconds))
+
+
+def test_an_openai_call_and_its_record(fake, assign):
+    assign()
+    outcome = ask(ProviderBroker(), temperature=1.5, max_tokens=50, schema=SCHEMA)
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Buy?"}]
+    assert fake.requests[0].body == {
+        "model": "fake",
+        "stream": False,
+        "messages": messages,
+        "max_tokens": 50,
+        "temperature": 1.5,
+        "response_format": {"type": "json_schema", "json_schema": {"name": "answer", "schema": SCHEMA}},
+    }
+    assert msgspec.structs.astuple(outcome.call) == (outcome.blob.hash, 40, 10, ONE_CALL, None)
+    # The request's hash is pinned: a later release must find this one's recorded answers.
+    assert json.loads(outcome.blob.data) == {
+        **{"format": 1, "machine": "a", "hour": "2025-01-01T00:00:00Z", "number": 0, "provider": "openai"},
+        **{"model": "fake", "served_by": "fake-2025", "messages": messages, "text": "Hold.", "error": None},
+        **{"temperature": 1.5, "max_tokens": 50, "schema": SCHEMA, "truncated": False, "estimated": False},
+        "request": "2e42e8a60726f57d42b8815e790a83602cb497f767dc20373f38add532d8ab6a",
+    }
+
+
+def test_an_anthropic_call(fake, assign):
+    assign(provider="anthropic", url=fake.url.removesuffix("/v1"), max_tokens=200)
+    outcome = ask(ProviderBroker(), "anthropic", temperature=1.5, max_tokens=9999, schema=SCHEMA)
+    assert fake.requests[0].body == {
+        "model": "fake",
+        "stream": False,
+        "system": "Be brief.",
+        "messages": [{"role": "user", "content": "Buy?"}],
+        "max_tokens": 200,
+        "temperature": 1.0,
+        "output_config": {"format": {"type": "json_schema", "schema": SCHEMA}},
+    }
+    assert (outcome.text, outcome.call.cost) == ("Hold.", ONE_CALL)
+
+
+FAULTS = {
+    "429": (lambda r: error(r, 429, "Slow down, org-123"), "limiting the rate", 3, 0),
+    "429 for an hour": (lambda r: error(r, 429, "org-123", retry_after=3600), "limiting the rate", 1, 0),
+    "no credit": (lambda r: error(r, 429, "insufficient_quota org-123"), "out of credit", 1, 0),
+    "402": (lambda r: error(r, 402, "Pay"), "out of credit", 1, 0),
+    "500": (lambda r: error(r, 500, f"Oops {KEY}"), "HTTP 500", 3, 0),
+    "529": (lambda r: error(r, 529, "Overloaded"), "HTTP 529", 3, 0),
+    "404": (lambda r: error(r, 404, "No model"), "no such model", 1, 0),
+    "400": (lambda r: error(r, 400, "Too long"), "rejected the request", 1, 0),
+    "inside a 200": (lambda r: Raw({"error": {"code": 502, "message": "Upstream"}}), "HTTP 502", 3, 0),
+    "redirect": (lambda r: Raw(b"", 307, {"location": r.path}), "HTTP 307", 1, 0),
+    "refusal": (lambda r: completion(r, None, refusal="I can't help"), "refused to answer", 1, ONE_CALL),
+    "all thinking": (lambda r: completion(r, "", stop="length"), "used up `max_tokens`", 1, ONE_CALL),
+    "a web page": (lambda r: Raw(b"<html>\xff"), "can't be read", 1, None),
+    "wrong shape": (lambda r: Raw({"choices": 7, "content": 7}), "can't be read", 1, None),
+    "huge": (lambda r: completion(r, "x" * (5 << 20)), "can't be read", 1, None),
+    "dropped": (lambda r: DROP, "was lost", 1, None),
+}
+
+
+@both
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_providers_fault_is_an_error_in_our_own_words(fake, assign, caplog, provider, fault):
+    caplog.set_level(logging.DEBUG)
+    fake.reply, words, tries, cost = FAULTS[fault]
+    assign(provider=provider)
+    outcome = ask(ProviderBroker(), provider)
+    assert (outcome.text, len(fake.requests)) == (None, tries)
+    assert words in outcome.error
+    assert outcome.call.error == json.loads(outcome.blob.data)["error"] == outcome.error
+    assert outcome.call.cost > Decimal("0.01024") if cost is None else outcome.call.cost == cost
+    assert KEY not in caplog.text + str(outcome)
+    assert "org-123" not in str(outcome)
+
+
+@pytest.mark.parametrize("stall", [HANG, TRICKLE], ids=["silent", "trickling"])
+def test_a_call_ends_at_its_time_limit(fake, assign, stall):
+    fake.reply = lambda request: stall
+    assign(timeout_seconds=0.3)
+    assert ask(ProviderBroker()).error == "the model did not answer in time"
+
+
+def test_no_call_is_made_with_no_time_left_or_no_server(fake, assign):
+    assign()
+    assert "too little of the hour" in ask(ProviderBroker(), seconds=0.2).error
+    assign(url=f"http://127.0.0.1:{free_port()}")
+    assert "can't be reached" in ask(ProviderBroker()).error
+    assert fake.requests == []
+
+
+@both
+def test_a_passing_fault_is_tried_again(fake, assign, provider):
+    fake.reply = lambda request: error(request, 429, "Slow down") if len(fake.requests) < 3 else "Buy."
+    assign(provider=provider)
+    assert ask(ProviderBroker(), provider).text == "Buy."
+
+
+def test_a_server_that_refuses_a_field_is_asked_its_own_way_from_then_on(fake, assign):
+    def picky(request):
+        for field, complaint in (
+            ("max_tokens", "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
+            ("temperature", "Unsupported value: 'temperature' does not support 0.0 with this model."),
+            ("response_format", "Invalid parameter"),
+        ):
+            if field in request.body:
+                return error(request, 400, complaint)
+        return request.prompt
+
+    fake.reply, broker = picky, ProviderBroker()
+    assign()
+    for requests in (4, 5):
+        assert ask(broker, temperature=0, schema=SCHEMA).text.endswith('{"type":"object"}')
+        assert len(fake.requests) == requests
+    assert fake.requests[-1].body["max_completion_tokens"] == 1024
+
+
+@both
+def test_a_key_that_is_echoed_goes_no_further(fake, assign, caplog, provider):
+    caplog.set_level(logging.DEBUG)
+    alerts, fake.reply = [], lambda request: f"Your key is {KEY}."
+    broker = ProviderBroker(on_alert=alerts.append)
+    assign(provider=provider)
+    assert ask(broker, provider).text == "Your key is [key]."
+    fake.key = "another"
+    refused = ask(broker, provider)
+    assert "HTTP 401" in refused.error
+    assert "league doctor" in wait_until(lambda: alerts)[0]
+    assert KEY not in caplog.text + str([refused, alerts, probe_models()])
+
+
+@pytest.mark.parametrize(
+    ("caps", "unit", "calls"),
+    [
+        ({"daily_calls": 5}, "calls", 5),
+        # A call may take 336 tokens in and 10 out, which is $0.000772, and each takes 50, which is $0.00018.
+        ({"daily_tokens": 2000}, "tokens", 34),
+        ({"daily_dollars": 0.004}, "dollars", 18),
+    ],
+)
+def test_a_cap_holds_across_restarts_alerts_once_and_lifts_at_midnight(fake, assign, tmp_path, caps, unit, calls):
+    assign(max_tokens=10, **caps)
+    alerts = []
+
+    def restarted():
+        return ProviderBroker(journal=tmp_path / "budgets", on_alert=alerts.append)
+
+    outcomes = [ask(restarted()) for _ in range(calls + 2)]
+    assert [outcome.error for outcome in outcomes] == [None] * calls + [f"today's budget of {unit} is spent"] * 2
+    assert len(fake.requests) == calls
+    assert (outcomes[-1].call.cost, json.loads(outcomes[-1].blob.data)["messages"]) == (0, [])
+    wait_until(lambda: len(alerts) >= 2)
+    assert sorted(alert.split()[2] for alert in alerts) == ["running", "spent"]
+    assert ask(restarted(), hour=START + timedelta(hours=23)).error
+    assert ask(restarted(), hour=START + timedelta(hours=24)).text == "Hold."
+
+
+def test_a_call_is_charged_before_it_is_made(fake, assign, tmp_path):
+    assign(daily_calls=1)
+    fake.reply = lambda request: ask(ProviderBroker(journal=tmp_path)).error  # as after a crash in mid-call
+    assert ask(ProviderBroker(journal=tmp_path)).text == "today's budget of calls is spent"
+
+
+def test_a_damaged_budget_counts_as_spent_for_that_day(assign, tmp_path):
+    assign()
+    (tmp_path / "a.json").write_text("{")
+    broker = ProviderBroker(journal=tmp_path)
+    assert "spent" in ask(broker).error
+    assert ask(broker, hour=START + timedelta(days=1)).text == "Hold."
+
+
+def test_a_machine_keeps_the_model_that_it_entered_with(fake, assign, file):
+    broker = ProviderBroker()
+    assign(model="newer")
+    assert "not set up" in ask(broker).error
+    file.write_text(file.read_text() + fake.entry("last-season", key_setting="TEST_MODEL_KEY"))
+    assert ask(broker).text == "Hold."
+    file.write_text("[half an edit")
+    assert ask(broker).call.cost is None
+    assert [request.body["model"] for request in fake.requests] == ["fake", "fake"]
+
+
+def test_the_doctors_probe_and_a_single_ask(fake, assign, file):
+    assign()
+    file.write_text(file.read_text() + fake.entry("b") + fake.entry("c", key_setting="TEST_UNSET"))
+    probes = probe_models()
+    assert [(probe.machine, probe.ok, bool(probe.remedy)) for probe in probes] == [
+        ("a", True, False),
+        ("b", False, True),
+        ("c", False, True),
+    ]
+    assert ask_once(load_assignments()["a"], [{"role": "user", "content": "Hi"}]).text == "Hold."
+    assert key_settings() == {"TEST_MODEL_KEY", "TEST_UNSET"}
+
+
+LOCAL = '[machine.a]\nmodel = "m"\nurl = "http://127.0.0.1:1"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[machine.a", "line 1|end of document"),
+        ('[a]\nmodel = "m"', r"\[machine.committee\]"),
+        ("format = 2", "later format"),
+        ('[machine.a]\nmodel = "m"', "address"),
+        (LOCAL.replace("http://", f"http://me:{KEY}@"), "no password"),
+        (LOCAL.replace("127.0.0.1:1", "models.invalid"), "input_price"),
+        (LOCAL.replace('"m"', '"m:online"'), "browses"),
+        (LOCAL + f'key = "{KEY}"', "key_setting"),
+        (LOCAL + f'key_setting = "{KEY}"', "key_setting"),
+        (LOCAL + 'key_setting = "TEST_UNSET"', "not set"),
+        (LOCAL + "daily_dolars = 1", "daily_dolars"),
+        (LOCAL + "daily_dollars = 1", "input_price"),
+        (LOCAL + "input_price = -1\noutput_price = 1", "from 0"),
+        (LOCAL + "input_price = nan\noutput_price = 1", "from 0"),
+        (LOCAL + 'cutoff = "last year"', "cutoff"),
+    ],
+)
+def test_a_bad_models_file_is_refused_with_the_cause_and_no_key(file, text, words):
+    file.write_text(text)
+    with pytest.raises(BadInput, match=words) as caught:
+        assigned_models()
+    assert KEY not in str(caught.value)
+
+
+@pytest.mark.parametrize("cutoff", ["2024-06-30", '"2024-06-30"'])
+def test_a_models_file_and_its_key_are_read_as_windows_saves_them(file, cutoff):
+    assert assigned_models() == {}
+    file.write_text(f'{LOCAL}cutoff = {cutoff}\nkey_setting = "TEST_SAVED"\n', "utf-16", newline="\r\n")
+    file.with_name(".env").write_text(f"TEST_SAVED={KEY}\r\n", "utf-8-sig")
+    assert assigned_models() == {"a": Model(provider="openai", name="m", cutoff="2024-06-30")}
+    assert load_assignments()["a"].key() == KEY
+
+
+@pytest.mark.parametrize("url", ["http://h:1", "http://h:1/", "http://h:1/v1/", "http://h:1/v1/chat/completions"])
+def test_an_address_is_taken_in_any_usual_form(url):
+    assert Assignment(model="m", url=url).endpoint == "http://h:1/v1/chat/completions"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        '"messages": []',
+        '"messages": [{"role": "tool", "content": "x"}]',
+        '"messages": [{"role": "user", "content": [{"type": "image_url"}]}]',
+        '"messages": [{"role": "user", "content": "\\ud800"}]',
+        '"messages": [{"role": "user", "content": "%s"}]' % ("x" * 200_000),
+        '"messages": [{"role": "user", "content": "x"}], "temperature": NaN',
+        '"messages": [{"role": "user", "content": "x"}], "schema": ' + '{"a":' * 40 + "1" + "}" * 40,
+    ],
+    ids=range(7),
+)
+def test_an_ask_that_is_not_plain_text_is_refused(fields):
+    with pytest.raises(BadAsk):
+        parse_request(f"{{{fields}}}".encode())
+
+
+def test_the_estimate():
+    priced = Assignment(model="m", input_price=Decimal(2), output_price=Decimal(10))
+    assert estimate(priced, 10) == Estimate(240, Decimal("1.44"), 1000, Decimal(10))
+    few_tokens = msgspec.structs.replace(priced, daily_tokens=10_000)
+    assert estimate(few_tokens, 10, from_midnight=False) == Estimate(240, Decimal("1.1"), 1100, Decimal("1.1"))
