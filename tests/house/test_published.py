@@ -1,0 +1,27 @@
+"""A change to a house machine must not leave its published results behind."""
+
+import re
+from datetime import UTC, datetime
+
+import pytest
+
+from app.market.folder import load_folder
+from app.rules.book import STANDARD
+from tests.support.commands import ROOT
+from tests.support.house import HOUSE, house, play
+
+ROWS = re.findall(r"(?m)^\| (20\d\d-\d\d-\d\d) \|(.*)\|$", (ROOT / "docs" / "house.md").read_text("utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("day", "row"),
+    [pytest.param(*ROWS[0], marks=pytest.mark.full), *(pytest.param(*row, marks=pytest.mark.soak) for row in ROWS[1:])],
+    ids=[day for day, _ in ROWS],
+)
+def test_the_published_results_are_what_the_machines_do(shared, day, row):
+    market, start = load_folder(shared / "market", None, STANDARD), datetime.fromisoformat(day).replace(tzinfo=UTC)
+    machines = play({name: house(name) for name in HOUSE}, market, 90, start=start)[0].machines
+    published = re.findall(r"\$([\d.]+) \((\d+)\)", row)
+    assert [(float(value), int(trades)) for value, trades in published] == [
+        (pytest.approx(float(machines[name].value), abs=0.01), machines[name].trades.closed) for name in HOUSE
+    ]
