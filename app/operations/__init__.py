@@ -1,0 +1,1 @@
+"""Running a live league: its processes, alerts, backups and checks."""

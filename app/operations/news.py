@@ -1,0 +1,104 @@
+"""What the operator is told, in the league's language."""
+
+from collections.abc import Iterator, Sequence
+
+from app.clock import iso
+from app.reports import diary
+from app.rules import entries as kinds
+from app.rules.entries import Entry
+
+MAX_LINES = 12
+
+_WORDS = {
+    # Titles
+    "season": ("Season", "Temporada"),
+    "gaps": ("Hours lost", "Horas perdidas"),
+    "faults": ("Faults", "Fallos"),
+    "brakes": ("Brakes", "Frenos"),
+    "diary": ("Diary", "Diario"),
+    "problem": ("The referee is in trouble", "El árbitro tiene un problema"),
+    "recovered": ("The referee is running again", "El árbitro vuelve a funcionar"),
+    "halted": ("The league has stopped, and needs you", "La liga se ha detenido y te necesita"),
+    "restarted": ("A process ended, and is being restarted", "Un proceso terminó y se está reiniciando"),
+    "model": ("A machine's model", "El modelo de una máquina"),
+    "copy_failing": ("The second copy is failing", "La segunda copia está fallando"),
+    "copy_recovered": ("The second copy has caught up", "La segunda copia está al día"),
+    "backup_failed": ("The backup failed", "La copia de seguridad falló"),
+    # Lines
+    "more": ("… and {count} more.", "… y {count} más."),
+    "opened": ("Season {number} has opened: {machines}.", "Empieza la temporada {number}: {machines}."),
+    "champion": ("Season {number} has closed. Champion: {name}.", "Termina la temporada {number}. Campeona: {name}."),
+    "no_champion": ("Season {number} has closed with no champion.", "La temporada {number} termina sin campeona."),
+    "stopped": ("Season {number} was ended early: {reason}", "La temporada {number} terminó antes de tiempo: {reason}"),
+    "no_candles": ("{hour}: the venue gave no candles.", "{hour}: el mercado no dio velas."),
+    "missed": ("{hour}: the server missed the hour.", "{hour}: el servidor perdió la hora."),
+    "unsealed": ("{hour}: the decisions were not sealed in time.", "{hour}: las decisiones no se sellaron a tiempo."),
+    "no_fills": ("{hour}: the server missed the fills.", "{hour}: el servidor perdió las ejecuciones."),
+    "fault": (
+        "{hour}: {machine}, {cause}, {count} in a row. {detail}",
+        "{hour}: {machine}, {cause}, racha de {count}. {detail}",
+    ),
+    "brake": ("{hour}: {machine} {robot} is cooling, at ${value}.", "{hour}: {machine} {robot} se enfría, con ${value}."),
+    "death": ("{hour}: {machine} {robot} died, at ${value}.", "{hour}: {machine} {robot} murió, con ${value}."),
+    # Causes of faults
+    "start_failed": ("did not start", "no arrancó"),
+    "crash": ("crashed", "se cayó"),
+    "late": ("was late", "llegó tarde"),
+    "nonsense": ("sent nonsense", "envió algo sin sentido"),
+    "line_too_long": ("sent too long a line", "envió una línea demasiado larga"),
+    "stderr_flood": ("flooded its log", "desbordó su registro"),
+    "over_limit": ("went over a limit", "superó un límite"),
+}
+
+
+def say(phrase: str, language: str, **values: object) -> str:
+    return _WORDS[phrase][language == "es"].format(**values)
+
+
+class News:
+    """Gathers lines until they are taken, so that a night's outage is one alert and not one an hour."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self._lines: dict[str, list[str]] = {}
+        self._gap: kinds.Gap | None = None
+
+    def add(self, season: int, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            if item := self._item(season, entry):
+                self._lines.setdefault(item[0], []).append(item[1])
+
+    def take(self) -> Iterator[tuple[str, str]]:
+        """Each alert's title and body."""
+        topics, self._lines = self._lines, {}
+        for topic, lines in topics.items():
+            if len(lines) > MAX_LINES:
+                lines = [*lines[:MAX_LINES], say("more", self._language, count=len(lines) - MAX_LINES)]
+            yield say(topic, self._language), "\n".join(lines)
+
+    def _item(self, number: int, entry: Entry) -> tuple[str, str] | None:
+        def line(phrase: str, **values: object) -> str:
+            hour = iso(entry.hour) if isinstance(entry, kinds.HourEntry) else None
+            return say(phrase, self._language, number=number, hour=hour, **values)
+
+        match entry:
+            case kinds.SeasonOpen():
+                return "season", line("opened", machines=", ".join(machine.name for machine in entry.machines))
+            case kinds.SeasonClose():
+                return "season", line("champion" if entry.champion else "no_champion", name=entry.champion)
+            case kinds.SeasonStop():
+                return "season", line("stopped", reason=entry.reason)
+            case kinds.Gap():
+                self._gap = entry
+                return "gaps", line(entry.cause)
+            case kinds.Quotes(sought_at=None) if self._gap is None or self._gap.hour != entry.hour:
+                return "gaps", line("no_fills")
+            case kinds.Fault():
+                cause, detail = line(entry.cause), " ".join(entry.detail.split())[:120]
+                return "faults", line("fault", machine=entry.machine, cause=cause, count=entry.in_a_row, detail=detail)
+            case kinds.Brake() | kinds.Death():
+                phrase = "brake" if isinstance(entry, kinds.Brake) else "death"
+                return "brakes", line(phrase, machine=entry.machine, robot=entry.robot, value=f"{entry.value:.2f}")
+            case kinds.DayClose():
+                return "diary", diary.line(entry, self._language)
+        return None

@@ -1,0 +1,78 @@
+"""Prometheus metrics. They are worked out at each scrape, so every web worker gives the same."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector, CollectorRegistry
+
+from app.reports.status import BackupWord, RefereeWord, Status
+from app.rules.season import Season
+
+MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+Figure = tuple[str, str, float | datetime | None]
+
+
+class _Snapshot(Collector):
+    def __init__(self, status: Status | None, season: Season | None) -> None:
+        self._status, self._season = status, season
+
+    def collect(self) -> Iterator[Metric]:
+        for name, meaning, value in _figures(self._status):
+            if value is not None:
+                family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+                yield family(f"league_{name}", meaning, value.timestamp() if isinstance(value, datetime) else value)
+        if self._status and self._season:
+            faults = GaugeMetricFamily("league_machine_faults", "Faults this season.", labels=["machine"])
+            values = GaugeMetricFamily("league_machine_value_dollars", "At the latest reading.", labels=["machine"])
+            for machine in self._season.machines.values():
+                faults.add_metric([machine.name], machine.faults)
+                values.add_metric([machine.name], float(machine.value))
+            yield from (faults, values)
+
+
+def render(status: Status | None, season: Season | None) -> bytes:
+    """Without a status, the database could not be read."""
+    registry = CollectorRegistry()
+    registry.register(_Snapshot(status, season))
+    return generate_latest(registry)
+
+
+def _figures(status: Status | None) -> Iterator[Figure]:
+    yield "database_up", "Whether the database can be read.", status is not None
+    yield "ready", "Whether the league is on time.", status is not None and status.ready
+    if status is None:
+        return
+    yield "overdue_seconds", "How far the next step is past its deadline.", status.overdue_seconds
+    yield "next_step_timestamp_seconds", "When the next step starts.", status.next and status.next.at
+    yield "season", "The latest season's number.", status.season
+    yield "entries", "Entries in the latest season.", status.entries
+    yield "signed_entries", "Entries under its latest checkpoint.", status.signed_entries
+    yield "coverage_ratio", "The share of its hours so far that were covered.", status.coverage
+    yield "hours_lost", "Its hours that were not covered.", status.hours_lost
+    yield "hours_to_spare", "Hours that it can still lose, and keep the coverage for copying.", status.hours_to_spare
+    yield "referee_up", "Whether the referee spoke in the last minute.", status.referee_running
+    if status.referee:
+        yield from _referee_figures(status.referee)
+    if status.backups:
+        yield from _backup_figures(status.backups)
+
+
+def _referee_figures(word: RefereeWord) -> Iterator[Figure]:
+    yield "referee_start_timestamp_seconds", "When the referee last started.", word.started_at
+    yield "referee_tick_timestamp_seconds", "When it last had all its work done.", word.ticked_at
+    yield "referee_in_trouble", "Whether it is retrying a failed step.", word.problem is not None
+    yield "referee_problems_total", "Problems since it started.", word.problems
+    yield "referee_memory_bytes", "Its resident memory.", word.memory_bytes
+    yield "clock_offset_seconds", "The venue's time less the host's.", word.clock_offset_seconds
+    yield "alert_failures_total", "The referee's alerts that were not delivered.", word.alert_failures
+    yield "heartbeat_failures_total", "Heartbeats that were not delivered.", word.heartbeat_failures
+    if word.has_second_copy:
+        yield "second_copy_ok", "Whether the second copy is being written.", word.second_copy_problem is None
+
+
+def _backup_figures(word: BackupWord) -> Iterator[Figure]:
+    yield "backup_ok", "Whether the last scheduled backup worked.", word.problem is None
+    yield "backup_timestamp_seconds", "When the newest scheduled backup was made.", word.last_backup_at

@@ -1,0 +1,52 @@
+from datetime import UTC, datetime
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+
+from app.clock import iso
+from app.ledger.database import Unavailable
+from app.reports.status import Follower, Status
+from app.web.health import metrics
+from app.web.site import Site, TheSite
+
+router = APIRouter(include_in_schema=False)
+
+_FRESH = {"Cache-Control": "no-store"}
+
+
+@router.api_route("/healthz", methods=["GET", "HEAD"])
+async def alive() -> Response:
+    return JSONResponse({"alive": True}, headers=_FRESH)
+
+
+@router.api_route("/readyz", methods=["GET", "HEAD"])
+def ready(request: Request, site: TheSite) -> Response:
+    """It is public, so it never quotes an error: those name hosts and paths."""
+    status = _status(_follower(request, site))
+    if status is None:
+        reason = "the database can't be reached"
+    elif status.next and not status.ready:
+        reason = f"overdue: the {status.next.step} of {iso(status.next.at)}"
+    else:
+        return JSONResponse({"ready": True, "reason": None}, headers=_FRESH)
+    return JSONResponse({"ready": False, "reason": reason}, status_code=503, headers=_FRESH)
+
+
+@router.get("/metrics")
+def prometheus(request: Request, site: TheSite) -> Response:
+    follower = _follower(request, site)
+    return Response(metrics.render(_status(follower), follower.season), media_type=metrics.MEDIA_TYPE, headers=_FRESH)
+
+
+def _follower(request: Request, site: Site) -> Follower:
+    if not hasattr(request.app.state, "health_follower"):
+        request.app.state.health_follower = Follower(site.home, site.store)
+    follower: Follower = request.app.state.health_follower
+    return follower
+
+
+def _status(follower: Follower) -> Status | None:
+    try:
+        return follower.status(datetime.now(UTC))
+    except Unavailable:
+        return None
