@@ -11,7 +11,7 @@ Lines are only ever added. A copy that disagrees with the database is reported a
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,10 +23,9 @@ from app.ledger import codec
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.high_water import WouldFork
 from app.ledger.league import League
+from app.operations.catch_up import named_blobs, own_checkpoint
 from app.operations.chore import Chore
 from app.operations.pledge import pledge
-from app.reports.export import public_blob_hashes
-from app.rules.entries import Entry, SeasonOpen
 
 FORMAT = b"league second copy 1\n"
 PATIENCE_SECONDS = 5.0
@@ -120,7 +119,7 @@ class SecondCopy:
         if size > copied.entries or (size == copied.entries and not copied.is_pledged):
             lines = list(store.lines(season, copied.entries, size))
             # Blobs before the entries that name them, and entries before what vouches for them.
-            for digest in blob_hashes(map(codec.decode, lines)):
+            for digest in named_blobs(map(codec.decode, lines)):
                 if not (folder / "blobs" / digest).exists() and (blob := store.blob(digest, private_too=True)):
                     write_durably(folder / "blobs" / digest, blob.data, mode=0o600)
             copied.ledger_bytes, copied.entries = _append(ledger, lines), size
@@ -172,7 +171,7 @@ def check_not_ahead(league: League, folder: Path) -> None:
     newest = newest_checkpoint(folder)
     if newest is None:
         return
-    if newest.note != league.signer.sign(newest.origin, newest.size, newest.root).note:
+    if own_checkpoint(league.signer, newest.note) is None:
         log.warning("%s holds another league's ledger.", folder)
         return
     store, given_up = league.store, league.high_water and league.high_water.abandoned()
@@ -192,14 +191,6 @@ def check_is_unused(folder: Path) -> None:
             f"This home is empty, but LEAGUE_SECOND_COPY ({folder}) holds the league {newest.origin.rpartition('/')[0]}. "
             "Bring it back with `league restore`, or choose another folder to start a new one."
         )
-
-
-def blob_hashes(entries: Iterable[Entry]) -> list[str]:
-    """Every blob that `entries` name, public or not."""
-    listed = list(entries)
-    entrants = [machine for entry in listed if isinstance(entry, SeasonOpen) for machine in entry.machines]
-    private = [digest for entrant in entrants for digest in (entrant.snapshot, entrant.sdk) if digest]
-    return list(dict.fromkeys([*private, *public_blob_hashes(listed)]))
 
 
 def whole_lines(path: Path) -> list[bytes]:

@@ -1,0 +1,57 @@
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.common import HomeOption, JsonOption, command, print_json, tell
+from app.errors import BadInput
+from app.home import Home, live_home
+from app.operations import backups
+from app.operations.settings import OperationSettings
+
+app = command()
+
+
+@app.command()
+def backup(
+    home: HomeOption = None,
+    out: Annotated[Path | None, typer.Option(help="A folder, or a .zip file. Default: LEAGUE_BACKUP_FOLDER.")] = None,
+    scheduled: Annotated[bool, typer.Option("--scheduled", help="Keep running, and back up when one is due.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Back up a league, even while it runs. The file holds the signing key: keep it secret."""
+    place, settings, now = live_home(home), OperationSettings.load(), datetime.now(UTC)
+    if scheduled:
+        if out or as_json:
+            raise BadInput("--scheduled takes neither --out nor --json. Set LEAGUE_BACKUP_FOLDER.")
+        _keep_schedule(place, settings)
+        return
+    path = (out or settings.backups_of(place)).expanduser()
+    path = backups.make_backup(place, path if path.suffix.lower() == ".zip" else path / backups.name_for(now), now)
+    if as_json:
+        print_json({"file": str(path), "bytes": path.stat().st_size, "secret": True})
+    else:
+        print(path)
+    tell("This backup is secret: it holds the signing key. Keep a copy away from this server.")
+
+
+def _keep_schedule(home: Home, settings: OperationSettings) -> None:
+    from app import logs
+    from app.alerts import Alerts
+    from app.operations.backup_schedule import BackupSchedule
+    from app.operations.signals import stop_on_signals
+    from app.reports.status import WORD_EVERY_SECONDS
+
+    logs.configure("backup")
+    if hasattr(os, "nice"):
+        os.nice(10)
+    alerts, stopping = Alerts.from_settings(), stop_on_signals()
+    schedule = BackupSchedule(home, settings, alerts)
+    while not stopping.is_set():
+        schedule.tick(datetime.now(UTC))
+        schedule.speak(datetime.now(UTC))
+        stopping.wait(WORD_EVERY_SECONDS)
+    schedule.speak(datetime.now(UTC), stopped=True)
+    alerts.close()
