@@ -3,7 +3,7 @@
     backup.json       {"format": 1, "secret": true, "created", "release", "league"}
     SECRET.txt        a warning for whoever opens it
     league.sqlite3    the database, snapshots included; in this form whichever kind it came from
-    keys/ archives/ mirror/ roster/ roster.json schedule.json    as in the home
+    keys/ archives/ mirror/journal.jsonl roster/ roster.json schedule.json    as in the home
 
 The high-water record is never in one: restored together with the database, it could notice nothing.
 """
@@ -31,8 +31,9 @@ from app.ledger.store import Store
 from app.operations.transfer import check_trees, copy_rows
 
 FORMAT = 1
-KEPT = ("keys", "archives", "mirror", "roster", "roster.json", "schedule.json")
-"""What a backup takes from the home, beside the database."""
+JOURNAL = "mirror/journal.jsonl"
+KEPT = ("keys", "archives", JOURNAL, "roster", "roster.json", "schedule.json")
+"""What a backup takes from the home. Not the mirror's PIN and phones: an old copy would revive revoked ones."""
 
 _MANIFEST, _DATABASE = "backup.json", "league.sqlite3"
 _WARNING = (
@@ -172,7 +173,7 @@ def _add_file(archive: zipfile.ZipFile, path: Path, name: str) -> None:
 
 def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path) -> None:
     parts = PurePosixPath(member.filename).parts
-    if member.is_dir() or not parts or parts[0] not in (*KEPT, _DATABASE):
+    if member.is_dir() or not any(PurePosixPath(*parts).is_relative_to(name) for name in (*KEPT, _DATABASE)):
         return
     path = folder.joinpath(*parts)
     if ".." in parts or not path.resolve().is_relative_to(folder.resolve()):

@@ -24,7 +24,9 @@ _WORDS = {
     "copy_failing": ("The second copy is failing", "La segunda copia está fallando"),
     "copy_recovered": ("The second copy has caught up", "La segunda copia está al día"),
     "backup_failed": ("The backup failed", "La copia de seguridad falló"),
+    "test": ("A test", "Una prueba"),
     # Lines
+    "test_body": ("The league's alerts reach you here.", "Las alertas de la liga te llegan aquí."),
     "more": ("… and {count} more.", "… y {count} más."),
     "opened": ("Season {number} has opened: {machines}.", "Empieza la temporada {number}: {machines}."),
     "champion": ("Season {number} has closed. Champion: {name}.", "Termina la temporada {number}. Campeona: {name}."),

@@ -12,7 +12,8 @@ from app.home import Home
 from app.ledger.checkpoints import Signer
 from app.ledger.database import Database
 from app.ledger.store import Store
-from app.operations.backups import KEPT, files_under
+from app.mirror.files import restore_journal
+from app.operations.backups import JOURNAL, KEPT, files_under
 from app.operations.catch_up import own_checkpoint
 from app.operations.transfer import copy_rows
 
@@ -45,15 +46,19 @@ def put_in_place(draft: Home, home: Home, database: Database, signer: Signer, as
     elif key is None:
         _move(files_under(home.key_file("live")), home.path, aside)
 
-    for name in KEPT:
+    for name in (name for name in KEPT if name != JOURNAL):
         saved, standing = list(files_under(draft.path / name)), list(files_under(home.path / name))
         if name in ("keys", "archives"):
             saved = [path for path in saved if not (home.path / path.relative_to(draft.path)).exists()]
-        elif name == "mirror" and _bytes(saved) > _bytes(standing):  # a journal only grows
-            _move(standing, home.path, aside)
         elif standing:
             continue
         _move(saved, draft.path, home.path)
+
+    if (draft.path / JOURNAL).exists() and restore_journal(home, (draft.path / JOURNAL).read_bytes()):
+        warnings.append(
+            "The mirror's journal is the backup's, so the mirror starts halted. Compare the real account with "
+            "`league mirror status`, and set the PIN and pair the phones again."
+        )
 
     if database.is_sqlite:
         database.close()
@@ -73,10 +78,6 @@ def _public_key(home: Home) -> bytes | None:
         return Signer.load(home.key_file("live")).public_key
     except BadInput:
         return None
-
-
-def _bytes(paths: Iterable[Path]) -> int:
-    return sum(path.stat().st_size for path in paths)
 
 
 def _move(paths: Iterable[Path], old_root: Path, new_root: Path) -> None:

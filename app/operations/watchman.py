@@ -13,6 +13,7 @@ from typing import Self
 from app.alerts import Alerts
 from app.clock import iso
 from app.ledger.league import League
+from app.mirror.public import SILENT_SECONDS, SilenceWatch
 from app.operations.heartbeat import Heartbeat
 from app.operations.news import News, say
 from app.operations.second_copy import SecondCopy
@@ -41,7 +42,8 @@ class Watchman:
         self._copy = SecondCopy(league, second_copy, self._on_copy_change) if second_copy else None
         self._started_at = datetime.now(UTC)
         self._ticked_at: datetime | None = None
-        self._playing: int | None = None
+        self._between_seasons = not league.store.seasons()
+        self._mirror = SilenceWatch(league.home, alerts.send, alerts.language)
         self._problem: str | None = None
         self._problems = 0
         self._signed = ""
@@ -71,7 +73,7 @@ class Watchman:
     def on_entries(self, season: Season, entries: Sequence[Entry]) -> None:
         with _harmless():
             number = season.opening.season
-            self._playing = None if season.ending else number
+            self._between_seasons = False  # until the tick, which comes after the signing and the archive
             self._news.add(number, entries)
             counts = Counter(entry.__struct_config__.tag for entry in entries)
             what = ", ".join(f"{count} {kind}" for kind, count in counts.items())
@@ -80,7 +82,7 @@ class Watchman:
 
     def on_tick(self, playing: Season | None) -> None:
         with _harmless():
-            self._playing, self._ticked_at = playing and playing.opening.season, datetime.now(UTC)
+            self._between_seasons, self._ticked_at = playing is None, datetime.now(UTC)
             if self._problem is not None:
                 self._problem = None
                 self.alert("recovered")
@@ -119,6 +121,9 @@ class Watchman:
     def _keep_speaking(self) -> None:
         while not self._closed.wait(WORD_EVERY_SECONDS):
             self._speak()
+            # A mirror that is starting beside us has not had time to speak.
+            if (datetime.now(UTC) - self._started_at).total_seconds() > SILENT_SECONDS:
+                self._mirror.poll()
 
     def _speak(self) -> None:
         # A full disk is the referee's to report.
@@ -128,7 +133,7 @@ class Watchman:
                 stopped=self._closed.is_set(),
                 problem=self._problem,
                 started_at=self._started_at,
-                playing=self._playing,
+                between_seasons=self._between_seasons,
                 ticked_at=self._ticked_at,
                 clock_offset_seconds=self._clock_offset(),
                 memory_bytes=_resident_bytes(),

@@ -41,7 +41,7 @@ class Word(msgspec.Struct, frozen=True, kw_only=True):
 
 class RefereeWord(Word, frozen=True, kw_only=True):
     started_at: datetime
-    playing: int | None = None  # the season, if one is open
+    between_seasons: bool = False
     ticked_at: datetime | None = None  # when it last found nothing left to do
     clock_offset_seconds: float = 0  # the venue's time less the host's
     memory_bytes: int | None = None

@@ -1,0 +1,38 @@
+from typing import Annotated
+
+import typer
+
+from app.cli.common import AgentsOption, HomeOption, JsonOption, command, print_json
+from app.home import live_home
+from app.operations.doctor import Finding, examine
+from app.operations.launch import Launch
+
+app = command()
+
+
+@app.command()
+def doctor(
+    home: HomeOption = None,
+    agents: AgentsOption = None,
+    no_sandbox: Annotated[bool, typer.Option("--no-sandbox", help="Try the machines without isolation.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Check everything that a live league needs. It calls each model, authority and alert address once."""
+    findings = []
+    for finding in examine(Launch(home=live_home(home), agents=agents, no_sandbox=no_sandbox)):
+        findings.append(finding)
+        if not as_json:
+            _show(finding)
+    failed, warnings = (sum(finding.result == result for finding in findings) for result in ("failed", "warning"))
+    if as_json:
+        print_json({"ok": not failed, "checks": findings})
+    else:
+        print(f"\nFailures: {failed}. Warnings: {warnings}.")
+    raise typer.Exit(1 if failed else 0)
+
+
+def _show(finding: Finding) -> None:
+    result = finding.result.upper() if finding.result == "failed" else finding.result
+    print(f"{result:<8} {finding.check:<22} {finding.detail}", flush=True)
+    if finding.remedy:
+        print(f"{'':<31} {finding.remedy}", flush=True)

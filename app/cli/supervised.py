@@ -1,0 +1,24 @@
+"""A command as `league run` starts it: it stops when its standard input closes, so it can't outlive its supervisor."""
+
+import os
+import signal
+import threading
+import time
+
+from app.cli.main import main
+from app.operations.supervisor import GRACE_SECONDS
+
+
+def _stop_when_orphaned() -> None:
+    while os.read(0, 1024):
+        pass
+    if os.name == "posix":
+        os.killpg(os.getpid(), signal.SIGTERM)
+        time.sleep(GRACE_SECONDS)
+        os.killpg(os.getpid(), signal.SIGKILL)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_stop_when_orphaned, daemon=True).start()
+    main()

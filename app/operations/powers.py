@@ -1,0 +1,45 @@
+"""Which settings each process is given. Each gets its own secrets, and no other's."""
+
+import os
+import re
+from collections.abc import Set
+from typing import Literal
+
+from app import environment
+from app.home import DATABASE_SETTING, Home
+from app.machines.models.assignments import key_settings
+
+Process = Literal["referee", "site", "mirror", "backup"]
+
+_LOOKS_SECRET = re.compile(r"(^|_)(API)?(KEY|SECRET|TOKEN|PASSWORD|PIN|CREDENTIALS)S?($|_)", re.IGNORECASE)
+_HOLDERS: dict[str, tuple[Process, ...]] = {
+    "LEAGUE_MIRROR_": ("mirror",),
+    "LEAGUE_ALERT_": ("referee", "mirror", "backup"),
+    "LEAGUE_HEARTBEAT_": ("referee",),
+    "LEAGUE_DB_": (),
+}
+
+
+def environment_for(process: Process, home: Home) -> dict[str, str]:
+    model_keys = key_settings()
+    # A `.env` may hold other programs' settings too.
+    from_file = {
+        name: value
+        for name, value in environment.from_file().items()
+        if name.startswith(environment.PREFIX) or name in model_keys
+    }
+    given = from_file | {name: value for name, value in os.environ.items() if value.strip() or name not in from_file}
+    kept = {name: value for name, value in given.items() if _may_have(process, name, model_keys)}
+    kept.pop(DATABASE_SETTING, None)
+    if home.database_url:
+        kept[DATABASE_SETTING] = home.database_url
+    # A file that isn't there, but in the same folder: `models.toml` is looked for beside it.
+    settings_file = environment.env_file().absolute()
+    return kept | {"LEAGUE_ENV_FILE": str(settings_file.with_name(f"{settings_file.name}.withheld"))}
+
+
+def _may_have(process: Process, name: str, model_keys: Set[str]) -> bool:
+    for prefix, holders in _HOLDERS.items():
+        if name.startswith(prefix):
+            return process in holders
+    return process == "referee" if name in model_keys else not _LOOKS_SECRET.search(name)
