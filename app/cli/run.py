@@ -1,61 +1,131 @@
 import logging
-import signal
-import threading
-from contextlib import closing
-from datetime import datetime
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
 
-from app.cli.common import AgentsOption, HomeOption, HostOption, PortOption, command, tell
-from app.clock import RealClock, iso
-from app.home import live_home
-from app.ledger.league import League
-from app.ledger.lock import RefereeLock
-from app.machines.roster import enrol, machine_folders
-from app.market.base import coin_list
-from app.market.coinbase import CoinbaseMarket
-from app.market.venue import Venue
-from app.market.venue_clock import VenueClock
-from app.referee.live import LiveLeague, World
-from app.referee.plan import Plan
-from app.referee.schedule import Driver, run_until_stopped
-from app.rules.book import STANDARD
+import typer
+
+from app import logs
+from app.cli.common import AgentsOption, HomeOption, HostOption, PortOption, command
+from app.clock import RealClock, iso, parse_hour
+from app.errors import BadInput, CheckFailed, LeagueError
+from app.home import Home, live_home
+from app.ledger.database import Unavailable
+from app.operations import frozen
+from app.operations.launch import Launch, misspelled_settings
+from app.operations.signals import stop_on_signals
+from app.referee.wishes import change_wishes, read_wishes
 from app.settings import Settings
-from app.web.server import serve
 
 app = command()
+log = logging.getLogger(__name__)
 
 
 @app.command()
-def run(home: HomeOption = None, agents: AgentsOption = None, port: PortOption = None, host: HostOption = None) -> None:
+def run(
+    home: HomeOption = None,
+    agents: AgentsOption = None,
+    port: PortOption = None,
+    host: HostOption = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="HOUR", help="Open no season before this. Default: the next whole hour.")
+    ] = None,
+    trial: Annotated[bool, typer.Option("--trial", help="Play live prices in a throwaway home.")] = False,
+    no_sandbox: Annotated[bool, typer.Option("--no-sandbox", help="Run the machines without isolation.")] = False,
+    referee_only: Annotated[
+        bool, typer.Option("--referee-only", help="No site, mirror or backups: they have containers of their own.")
+    ] = False,
+    supervised: Annotated[bool, typer.Option("--supervised", hidden=True)] = False,
+) -> None:
     """Run the live league and its site."""
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
-    settings, place, real = Settings.load(), live_home(home), RealClock()
-    venue = Venue(settings.venue_url)
-    clock = VenueClock(real, venue)
+    logs.configure("referee" if referee_only or supervised else "league")
+    first_hour = None if start is None else parse_hour(start, "--start")
+    clock = RealClock()
+    with _home(home, trial) as place:
+        launch = Launch(home=place, agents=agents and agents.absolute(), trial=trial, no_sandbox=no_sandbox)
+        if supervised:
+            _referee_again(launch, clock)
+        elif referee_only:
+            from app.operations.refereeing import referee
 
-    def plan(start: datetime) -> Plan:
-        return Plan(
-            mode="live",
-            start=start,
-            coins=coin_list(settings.coins, "LEAGUE_COINS", STANDARD.guardian_coin),
-            roster=enrol(machine_folders(agents), STANDARD),
-            venue=venue.name,
-            language=settings.language,
-            address=settings.public_url,
-        )
+            stop_on_signals(clock.stopping)
+            _prepare(launch, first_hour, None)
+            referee(launch, clock)
+        else:
+            from app.operations.stack import run_stack
 
-    plan(real.now())
-    world = World(
-        clock=clock,
-        market=CoinbaseMarket(venue, clock),
-        plan=plan,
-        on_upcoming=lambda coming: tell(f"The next season opens at {iso(coming.start)}."),
-    )
-    with (
-        League.open(place, "live", settings.public_url) as league,
-        RefereeLock(league.store.database) as lock,
-        closing(LiveLeague(league, world)) as live,
-    ):
-        signal.signal(signal.SIGTERM, lambda *_: real.stopping.set())
-        address = host or settings.host, settings.port if port is None else port
-        threading.Thread(target=serve, args=(place, *address), daemon=True).start()
-        run_until_stopped(Driver(live, lock, clock), real)
+            stop_on_signals(clock.stopping)
+            settings = Settings.load()
+            address = host or settings.host, settings.port if port is None else port
+            _prepare(launch, first_hour, address)
+            run_stack(launch, *address, clock.stopping)
+
+
+@contextmanager
+def _home(path: Path | None, trial: bool) -> Iterator[Home]:
+    if not trial:
+        yield live_home(path)
+    elif path is not None:
+        yield Home(path.expanduser().absolute())
+    else:
+        with tempfile.TemporaryDirectory(prefix="league-trial-", ignore_cleanup_errors=True) as folder:
+            # It tries the very machines that are entered for the real league.
+            with suppress(FileNotFoundError):
+                shutil.copytree(live_home(None).path / "roster", Path(folder) / "roster")
+            with suppress(FileNotFoundError):
+                shutil.copy(live_home(None).path / "roster.json", folder)
+            yield Home(Path(folder))
+
+
+def _prepare(launch: Launch, first_hour: datetime | None, address: tuple[str, int] | None) -> None:
+    """Check everything, and only then write anything."""
+    now = datetime.now(UTC)
+    launch.check_settings()
+    for warning in misspelled_settings():
+        log.warning("%s", warning)
+    playing = launch.check_home()
+    # The same command must still work when it restarts a league whose start has come and gone.
+    if first_hour and first_hour <= now and not launch.home.key_file("live").exists():
+        raise BadInput(f"--start: {iso(first_hour)} has passed. Give a later hour, or leave it out for the next.")
+    try:
+        plan = launch.plan(now)
+    except BadInput as error:
+        if playing is None:
+            raise
+        plan = None  # the season runs from its snapshots, and must not lose hours over the next one's roster
+        log.warning("The next season can't open until this is mended: %s", error)
+    if address:
+        from app.web.server import listen
+
+        listen(*address).close()
+
+    with launch.open_league() as league:
+        if first_hour and first_hour > now and read_wishes(launch.home).not_before != first_hour:
+            change_wishes(launch.home, not_before=first_hour)
+        given_up = league.high_water and league.high_water.abandoned()
+        if playing and not (given_up and given_up.season >= playing.season):
+            print(f"Season {playing.season} goes on, as it was frozen:\n{frozen.as_text(playing)}")
+        elif plan:
+            number = max(*league.store.seasons(), given_up.season if given_up else 0, 0) + 1
+            wished = read_wishes(launch.home).not_before
+            when = f"at {iso(wished)}" if wished and wished > now else "at the next whole hour"
+            print(f"Season {number} opens {when}. These will be frozen:\n{frozen.as_text(plan.opening(number, league))}")
+    print(f"  {'Home':<12} {launch.home.path}{' (a trial: it counts for nothing)' if launch.trial else ''}", flush=True)
+
+
+def _referee_again(launch: Launch, clock: RealClock) -> None:
+    """Under a supervisor, which has made the checks. Exit 2 tells it that a restart can't help."""
+    from app.operations.refereeing import referee
+
+    stop_on_signals(clock.stopping)
+    try:
+        if not launch.home.key_file("live").exists():
+            raise BadInput(f"The signing key in {launch.home.path} is gone. Bring it back with `league restore`.")
+        referee(launch, clock)
+    except LeagueError as error:
+        log.error("%s", error)
+        raise typer.Exit(CheckFailed.exit_code if isinstance(error, Unavailable) else error.exit_code) from None

@@ -20,7 +20,7 @@ def status(
     home: HomeOption = None,
     as_json: JsonOption = False,
     alive: Annotated[
-        str | None, typer.Option(metavar="referee|backup", help="A health check: only test that this process runs.")
+        str | None, typer.Option(metavar="referee|mirror|backup", help="A health check: only test that this process runs.")
     ] = None,
 ) -> None:
     """What happened last hour, what is next, and the coverage. Exits 1 when an hour is overdue."""
@@ -39,10 +39,15 @@ def status(
 
 def _require_alive(home: Home, process: str, now: datetime) -> None:
     kinds: dict[str, type[Word]] = {"referee": RefereeWord, "backup": BackupWord}
-    if process not in kinds:
-        raise BadInput(f"--alive: {process!r} is not one of {', '.join(kinds)}.")
-    word = read_word(home, kinds[process])
-    if word is None or not word.is_alive(now):
+    if process == "mirror":
+        from app.mirror.public import SILENT_SECONDS, silent_seconds
+
+        is_alive = (silent := silent_seconds(home)) is not None and silent <= SILENT_SECONDS
+    elif process in kinds:
+        is_alive = (word := read_word(home, kinds[process])) is not None and word.is_alive(now)
+    else:
+        raise BadInput(f"--alive: {process!r} is not one of referee, mirror and backup.")
+    if not is_alive:
         raise CheckFailed(f"The {process} process is not running.")
 
 
