@@ -75,8 +75,12 @@ def _report(outcome: Outcome) -> None:
     for warning in outcome.warnings:
         tell(f"warning: {warning}")
     if outcome.season is not None:
-        print(f"Restored up to {outcome.entries} entries of season {outcome.season}; {outcome.caught_up} were caught up.")
+        print(
+            f"Restored up to {outcome.entries} entries of season {outcome.season}; {outcome.caught_up} were caught up."
+        )
     if lost := outcome.abandoned:
-        print(f"Season {lost.season} is abandoned. `league run` opens season {lost.season + 1}, which says so in public.")
+        print(
+            f"Season {lost.season} is abandoned. `league run` opens season {lost.season + 1}, which says so in public."
+        )
     else:
         print("`league run` goes on from here. Hours missed meanwhile become public gaps.")

@@ -113,7 +113,9 @@ def _prepare(launch: Launch, first_hour: datetime | None, address: tuple[str, in
             number = max(*league.store.seasons(), given_up.season if given_up else 0, 0) + 1
             wished = read_wishes(launch.home).not_before
             when = f"at {iso(wished)}" if wished and wished > now else "at the next whole hour"
-            print(f"Season {number} opens {when}. These will be frozen:\n{frozen.as_text(plan.opening(number, league))}")
+            print(
+                f"Season {number} opens {when}. These will be frozen:\n{frozen.as_text(plan.opening(number, league))}"
+            )
     print(f"  {'Home':<12} {launch.home.path}{' (a trial: it counts for nothing)' if launch.trial else ''}", flush=True)
 
 

@@ -20,7 +20,8 @@ def status(
     home: HomeOption = None,
     as_json: JsonOption = False,
     alive: Annotated[
-        str | None, typer.Option(metavar="referee|mirror|backup", help="A health check: only test that this process runs.")
+        str | None,
+        typer.Option(metavar="referee|mirror|backup", help="A health check: only test that this process runs."),
     ] = None,
 ) -> None:
     """What happened last hour, what is next, and the coverage. Exits 1 when an hour is overdue."""
@@ -62,7 +63,13 @@ def _lines(report: Status) -> Iterator[tuple[str, str]]:
     if coming := report.next:
         what = f"season {coming.season} opens" if coming.step == "opening" else f"the {coming.step}"
         wait = coming.at - report.now
-        when = f"OVERDUE by {_span(-wait)}" if not report.ready else f"in {_span(wait)}" if coming.at > report.now else "now"
+        when = (
+            f"OVERDUE by {_span(-wait)}"
+            if not report.ready
+            else f"in {_span(wait)}"
+            if coming.at > report.now
+            else "now"
+        )
         yield "Next", f"{what} at {iso(coming.at)}, {when}"
     if report.coverage is not None:
         yield "Coverage", f"{report.coverage:.1%}; {_counted(report.hours_lost, 'hour')} lost{_to_spare(report)}"

@@ -44,7 +44,9 @@ class BackupSchedule:
 
     def speak(self, now: datetime, *, stopped: bool = False) -> None:
         with suppress(OSError):
-            write_word(self._home, BackupWord(at=now, stopped=stopped, problem=self._problem, last_backup_at=self._last))
+            write_word(
+                self._home, BackupWord(at=now, stopped=stopped, problem=self._problem, last_backup_at=self._last)
+            )
 
     def _made(self) -> list[tuple[datetime, Path]]:
         return backups.listed(self._folder, scheduled_only=True)

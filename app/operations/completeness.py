@@ -60,7 +60,9 @@ def require_complete(
         if position(known) > reached:
             raise _short(position(known), reached)
         if store.size(known.season) >= known.size and store.root(known.season, known.size) != known.root:
-            raise CheckFailed(f"Season {known.season} disagrees with what was signed at entry {known.size}. {_WAYS_OUT}")
+            raise CheckFailed(
+                f"Season {known.season} disagrees with what was signed at entry {known.size}. {_WAYS_OUT}"
+            )
     if testimony.last_signed is not None:
         if testimony.last_signed > reached:
             raise _short(testimony.last_signed, reached)

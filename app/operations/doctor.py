@@ -144,7 +144,9 @@ def _keys(launch: Launch) -> Findings:
     if key.exists():
         Signer.load(key)
     if not exposed:
-        yield Finding("keys", "ok", "Only their owner can read them." if key.exists() else "`league run` makes the key.")
+        yield Finding(
+            "keys", "ok", "Only their owner can read them." if key.exists() else "`league run` makes the key."
+        )
 
 
 def _disk(launch: Launch) -> Findings:
@@ -217,7 +219,9 @@ def _machines(launch: Launch) -> Findings:
 def _models(launch: Launch) -> Findings:
     probes = probe_models()
     for probe in probes:
-        yield Finding(f"model of {probe.machine}", "ok" if probe.ok else "failed", f"{probe.model}: {probe.detail}.", probe.remedy)
+        yield Finding(
+            f"model of {probe.machine}", "ok" if probe.ok else "failed", f"{probe.model}: {probe.detail}.", probe.remedy
+        )
     if not probes:
         yield Finding("models", "ok", "No machine has been given one.")
 
@@ -241,7 +245,9 @@ def _alerts(launch: Launch) -> Findings:
             if address.deliver(say("test", alerts.language), say("test_body", alerts.language)):
                 yield Finding("alerts", "ok", f"A test message went to {address.name}.")
             else:
-                remedy = "Check its token in LEAGUE_ALERT_URLS, and the network. `apprise -vv -b test ADDRESS` says more."
+                remedy = (
+                    "Check its token in LEAGUE_ALERT_URLS, and the network. `apprise -vv -b test ADDRESS` says more."
+                )
                 yield Finding("alerts", "failed", f"A test message did not reach {address.name}.", remedy)
         if not alerts.addresses:
             yield Finding("alerts", "warning", "Nobody will hear of a lost hour.", "Set LEAGUE_ALERT_URLS.")
@@ -291,7 +297,9 @@ def _mirror(launch: Launch) -> Findings:
     word, silent = read_word(launch.home, RefereeWord), silent_seconds(launch.home)
     if word and word.is_alive(datetime.now(UTC)) and silent is not None:
         if silent > SILENT_SECONDS:
-            yield Finding("mirror", "failed", f"It has been silent for {silent:.0f} s.", "Read its log, and restart it.")
+            yield Finding(
+                "mirror", "failed", f"It has been silent for {silent:.0f} s.", "Read its log, and restart it."
+            )
         else:
             yield Finding("mirror", "ok", "It is running.")
 

@@ -40,7 +40,10 @@ _WORDS = {
         "{hour}: {machine}, {cause}, {count} in a row. {detail}",
         "{hour}: {machine}, {cause}, racha de {count}. {detail}",
     ),
-    "brake": ("{hour}: {machine} {robot} is cooling, at ${value}.", "{hour}: {machine} {robot} se enfría, con ${value}."),
+    "brake": (
+        "{hour}: {machine} {robot} is cooling, at ${value}.",
+        "{hour}: {machine} {robot} se enfría, con ${value}.",
+    ),
     "death": ("{hour}: {machine} {robot} died, at ${value}.", "{hour}: {machine} {robot} murió, con ${value}."),
     # Causes of faults
     "start_failed": ("did not start", "no arrancó"),

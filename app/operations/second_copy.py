@@ -188,7 +188,7 @@ def check_is_unused(folder: Path) -> None:
     """Before a new key is made: a home that was lost must not quietly become a new league."""
     if newest := newest_checkpoint(folder):
         raise BadInput(
-            f"This home is empty, but LEAGUE_SECOND_COPY ({folder}) holds the league {newest.origin.rpartition('/')[0]}. "
+            f"This home has no signing key, but LEAGUE_SECOND_COPY ({folder}) holds a league, {newest.origin}. "
             "Bring it back with `league restore`, or choose another folder to start a new one."
         )
 

@@ -22,7 +22,9 @@ log = logging.getLogger(__name__)
 def run_stack(launch: Launch, host: str, port: int, stopping: threading.Event) -> None:
     children = _children(launch, host, port)
     with closing(launch.alerts()) as alerts:
-        supervisor = Supervisor(list(children.values()), lambda why: alerts.send(say("restarted", alerts.language), why))
+        supervisor = Supervisor(
+            list(children.values()), lambda why: alerts.send(say("restarted", alerts.language), why)
+        )
         rereader = Rereader(launch, children, lambda child: supervisor.stop([child]))
         if supervisor.run(stopping, rereader.look):
             message = "The referee can't go on, for the reason that it gave in the log, so the league has stopped."

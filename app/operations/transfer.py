@@ -91,7 +91,9 @@ def _copy_part(
             if name not in held:
                 yield dict(zip(names, row, strict=True))
             elif held[name] != wanted[name]:
-                raise CheckFailed(f"{target_name} holds another history: its {table.name} differ. Use an empty database.")
+                raise CheckFailed(
+                    f"{target_name} holds another history: its {table.name} differ. Use an empty database."
+                )
 
     added, waiting = 0, missing()
     while batch := list(islice(waiting, batch_size)):

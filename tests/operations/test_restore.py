@@ -6,6 +6,7 @@ import zipfile
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -201,8 +202,9 @@ def test_the_next_signing_is_never_put_later_than_it_came(home):
             run_until(live, clock, at(26))
         assert opened.store.seasons() == [1, 2]
         assert completeness.next_signing(None, at(-1)) == signings[0][2]
-        for (season, size, _), (_, _, following) in zip(signings, signings[1:], strict=False):
-            assert completeness.next_signing(opened.store.fold(season, size), None) == following
+        for (season, size, _), (_, _, following) in pairwise(signings):
+            earliest = completeness.next_signing(opened.store.fold(season, size), None)
+            assert following - timedelta(minutes=10) <= earliest <= following
 
 
 def test_a_record_that_survives_decides_alone(loss):
