@@ -76,7 +76,7 @@ class Address:
         self.failures = 0
         self._retry_seconds = retry_seconds
         self._waiting: queue.Queue[tuple[str, str] | None] = queue.Queue()
-        self._closing = threading.Event()
+        self._closing, self._closed = threading.Event(), False
         self._thread = threading.Thread(target=self._work, name=self.name, daemon=True)
         self._thread.start()
 
@@ -97,9 +97,10 @@ class Address:
         self._closing.set()
         self._waiting.put(None)
         self._thread.join(patience_seconds)
+        self._closed = True
 
     def _work(self) -> None:
-        while (alert := self._waiting.get()) is not None:
+        while (alert := self._waiting.get()) is not None and not self._closed:
             pauses = iter(self._retry_seconds)
             while not self.deliver(*alert):
                 if (pause := next(pauses, None)) is None or self._closing.wait(pause):

@@ -4,6 +4,7 @@ import shutil
 import threading
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 import pytest
 from fastapi.testclient import TestClient
@@ -22,7 +23,7 @@ from app.reports import diary
 from app.reports.status import Follower, RefereeWord, read_word
 from app.rules import entries as kinds
 from app.rules.book import HOUR, Rules
-from app.rules.records import Failed
+from app.rules.records import Decision, Failed
 from app.web.application import create_app
 from tests.support.commands import league, league_json
 from tests.support.operations import Inbox, wait_for
@@ -145,7 +146,10 @@ def test_the_copy_mends_a_torn_line_or_a_new_disk_but_never_overwrites_another_h
 
 
 def test_status_follows_the_hour_and_counts_the_hours_to_spare(home):
-    with watched(home, game()) as (play, clock, _), Store.open(home) as store:
+    def buyer(season, name):
+        return [Decision(robot="g1", action="buy", fraction=Decimal("0.1"), reason="always")]
+
+    with watched(home, game(a=buyer)) as (play, clock, _), Store.open(home) as store:
         follower = Follower(home, store)
         play(clock.now())
         assert (follower.status(clock.now()).next.step, follower.status(clock.now()).season) == ("opening", None)
@@ -155,8 +159,7 @@ def test_status_follows_the_hour_and_counts_the_hours_to_spare(home):
         sealed = follower.status(START + HOUR + 14 * MINUTE)
         assert (sealed.ready, sealed.next.step, sealed.next.at) == (True, "fills", START + HOUR + 10 * MINUTE)
         assert (sealed.last_hour.hour, sealed.coverage, sealed.hours_to_spare) == (START, 1, 108)
-        first = [entry for entry in store.entries(1) if getattr(entry, "hour", None) == START]
-        assert sealed.last_hour.fills == sum(isinstance(entry, kinds.Fill) for entry in first) > 0
+        assert (sealed.last_hour.decisions, sealed.last_hour.fills) == (1, 1)
         assert not follower.status(START + HOUR + 16 * MINUTE).ready
 
         # What it says while the referee is down is what the ledger says once it is back.
