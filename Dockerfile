@@ -18,8 +18,8 @@ COPY --from=build /opt/league /opt/league
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --uid 10001 --create-home league \
  && install -d -o league -g league -m 0700 \
-    /data /data/archives /data/cache /data/mirror /data/mirror-socket /data/run /backups /second-copy /home/league/.cache
-ENV PATH=/opt/league/bin:$PATH LEAGUE_HOME=/data PYTHONUNBUFFERED=1
+    /data /data/archives /data/cache /data/mirror /data/mirror-socket /data/run /backups /second-copy /packages
+ENV PATH=/opt/league/bin:$PATH LEAGUE_HOME=/data XDG_DATA_HOME=/packages PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /home/league
 EXPOSE 8000

@@ -99,7 +99,7 @@ services:
       - archives:/data/archives
       - run:/data/run
       - mirror-socket:/data/mirror-socket:ro
-      - packages:/home/league/.cache
+      - packages:/packages
       - ./config:/config:ro
       - ${LEAGUE_SECOND_COPY:-second-copy}:/second-copy
     healthcheck:
@@ -190,7 +190,7 @@ services:
       - run:/data/run
       - mirror:/data/mirror
       - mirror-socket:/data/mirror-socket
-      - packages:/home/league/.cache
+      - packages:/packages
       - ./config:/config:ro
       - ${LEAGUE_SECOND_COPY:-second-copy}:/second-copy
       - ${LEAGUE_BACKUP_FOLDER:-backups}:/backups

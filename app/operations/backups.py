@@ -134,7 +134,7 @@ def _write(home: Home, draft: Path, now: datetime) -> None:
         except CheckFailed as error:
             damage = str(error).partition(" is damaged: ")[2]
             raise CheckFailed(f"No backup was made, because the database is damaged: {damage}") from None
-    manifest = Manifest(format=FORMAT, created=now, release=__version__, league=identity and identity.id)
+    manifest = Manifest(format=FORMAT, created=now, release=__version__, league=identity.id if identity else None)
     with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=3, strict_timestamps=False) as archive:
         archive.comment = _WARNING.encode()
         archive.writestr(_MANIFEST, msgspec.json.encode(manifest))

@@ -1,11 +1,13 @@
 """Adding to a store the entries that the league's own key vouches for, byte for byte."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from hashlib import sha256
 from itertools import pairwise
 
 from app.errors import BadInput, CheckFailed
-from app.ledger import codec, merkle
+from app.ledger import codec, cosignatures, merkle
 from app.ledger.blobs import Blob, BlobKind
 from app.ledger.checkpoints import Checkpoint, Signer
 from app.ledger.store import Store
@@ -53,6 +55,7 @@ def catch_up(store: Store, signer: Signer, files: SeasonFiles) -> Checkpoint | N
     if len(lines) > held:
         store.append(season, held, lines[held:])
     _add_checkpoints(store, signer, opening, checkpoints, entries)
+    _add_cosignatures(store, season, files)
     return newest
 
 
@@ -128,3 +131,15 @@ def _add_checkpoints(
     season = opening.season
     for size in sorted(sizes - {each.size for each in store.checkpoints(season)}):
         store.add_checkpoint(season, signer.sign(opening.origin, size, store.root(season, size)))
+
+
+def _add_cosignatures(store: Store, season: int, files: SeasonFiles) -> None:
+    """Those that the site itself would accept. The rest are left out: a ledger is whole without them."""
+    witnesses = {witness.text: witness for witness in cosignatures.listed_witnesses()}
+    for given in files.cosignatures():
+        if given.witness in witnesses and 0 < given.size <= store.size(season):
+            checkpoint = store.checkpoint(season, given.size)
+            body = checkpoint.note.partition(b"\n\n")[0] + b"\n" if checkpoint else b""
+            with suppress(cosignatures.NotAccepted):
+                if line := witnesses[given.witness].cosignature(body, [given.line.encode()], datetime.now(UTC)):
+                    cosignatures.add(store, season, cosignatures.Cosignature(given.size, given.witness, line))

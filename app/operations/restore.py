@@ -68,8 +68,11 @@ def restore(home: Home, request: Request, now: datetime) -> Outcome:
         # Last of all: until the record is there, `league run` refuses to sign.
         if outcome.abandoned:
             HighWater(home.high_water_file).abandon(outcome.abandoned)
+        elif outcome.signed:
+            write_durably(home.high_water_file, outcome.signed.note)
         else:
-            write_durably(home.high_water_file, outcome.signed.note if outcome.signed else b"")
+            home.high_water_file.unlink(missing_ok=True)
+            HighWater(home.high_water_file).begin()
     return outcome
 
 
@@ -128,12 +131,13 @@ def _mend(
     seen += [record, *map(store.checkpoint, numbers[-1:])]
     newest = max(filter(None, seen), key=position, default=None)
     outcome = Outcome(
-        season=season and season.opening.season,
+        season=season.opening.season if season else None,
         entries=season.size if season else 0,
         caught_up=sum(map(store.size, numbers)) - before,
         signed=newest,
         warnings=_shortcomings(store),
     )
+    # Once given up, a season stays so, even if its entries turn up.
     if given_up and newest and newest.season == given_up.season and not request.abandon:
         outcome.abandoned = newest
     elif request.abandon:
@@ -142,6 +146,10 @@ def _mend(
         require_complete(store, season, newest=newest, record=record, testimony=request.testimony, backed_up=backed_up)
         if season:
             _require_snapshots(store, season, [home, files], request.agents)
+        if season and season.phase != "decisions":
+            # A copy's last entries may have been published, so the record must cover them from the start.
+            root = store.root(season.opening.season, season.size)
+            outcome.signed = signer.sign(season.opening.origin, season.size, root)
     return outcome
 
 

@@ -63,10 +63,13 @@ class SecondCopy:
         self._is_slow = False
         self._chore = Chore("second copy", self._try_to_copy)
 
+    def update_soon(self) -> None:
+        self._chore.ask()
+
     def update(self) -> None:
         """Waits a few seconds at most, and never raises: a failing copy must not cost an hour."""
         if self._is_slow:
-            self._chore.ask()
+            self.update_soon()
         elif not self._chore.ask(self._patience):
             self._is_slow = True
             self._report(f"{self._folder} does not answer.")

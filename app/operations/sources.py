@@ -7,16 +7,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from app.errors import BadInput
+from app.ledger.cosignatures import Cosignature
 
 MAX_FILE_BYTES = 1 << 30
 LEDGER = "ledger.jsonl"
 
 
-class _Row(msgspec.Struct):
+T = TypeVar("T")
+
+
+class _NoteRow(msgspec.Struct):
     note: str
 
 
@@ -32,17 +37,25 @@ class SeasonFiles:
         return self._text(LEDGER).removesuffix(b"\n").split(b"\n")
 
     def notes(self) -> list[bytes]:
-        rows, notes = self._text("checkpoints.jsonl").split(b"\n"), []
-        for number, row in enumerate(rows, 1):
-            try:
-                notes += [msgspec.json.decode(row, type=_Row).note.encode()] if row.strip() else []
-            except (msgspec.DecodeError, UnicodeError):
-                if number < len(rows):  # the last may be half written
-                    raise BadInput(f"{self.name}: line {number} of checkpoints.jsonl is damaged.") from None
-        return [*notes, *filter(None, [self._text("checkpoint")])]
+        # A witness's seen.jsonl may go beyond its entries, and then shows that more was signed.
+        rows = [*self._rows("checkpoints.jsonl", _NoteRow), *self._rows("seen.jsonl", _NoteRow)]
+        return list(dict.fromkeys(filter(None, [*(row.note.encode() for row in rows), self._text("checkpoint")])))
+
+    def cosignatures(self) -> list[Cosignature]:
+        return list(self._rows("cosignatures.jsonl", Cosignature))
 
     def pledge(self) -> bytes:
         return self._text("pledge")
+
+    def _rows(self, name: str, kind: type[T]) -> Iterator[T]:
+        rows = self._text(name).split(b"\n")
+        for number, row in enumerate(rows, 1):
+            try:
+                if row.strip():
+                    yield msgspec.json.decode(row, type=kind)
+            except (msgspec.DecodeError, UnicodeError):
+                if number < len(rows):  # the last may be half written
+                    raise BadInput(f"--from: line {number} of {name} in {self.name} is damaged.") from None
 
     def _text(self, name: str) -> bytes:
         # No entry holds a bare carriage return, so what a copy through Windows added can be taken off again.

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class Watchman:
-    """Its hooks never raise, and none waits on the network."""
+    """Its hooks never raise. Only `before_signing` waits, for a few seconds at most."""
 
     def __init__(
         self,
@@ -60,8 +60,10 @@ class Watchman:
         with _harmless():
             self._send_news()
             self._speak()
-        for part in filter(None, (self._heartbeat, self._copy)):
-            part.close()
+        if self._heartbeat:
+            self._heartbeat.close()
+        if self._copy:
+            self._copy.close()
 
     def alert(self, title: str, body: str = "") -> None:
         self._alerts.send(say(title, self._alerts.language), body)
@@ -88,7 +90,7 @@ class Watchman:
                 self.alert("recovered")
             self._send_news()
             if self._copy:
-                self._copy.update()
+                self._copy.update_soon()
             signed = self._last_signed()
             if signed != self._signed:
                 self._signed = signed

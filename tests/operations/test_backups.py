@@ -150,12 +150,13 @@ def test_a_league_moves_to_postgres_in_mid_season_with_every_byte(home, cluster,
     settings = {"LEAGUE_HOME": home.path, "LEAGUE_DATABASE_URL": moved.database_url}
     with Store.open(home) as store, RefereeLock(store.database):
         assert_refused(league("database", "move", **settings), "already running")
+        archive = archive_bytes(store, 1)
 
     done = league("database", "move", **settings)
     assert done.returncode == 0, done.stderr
     assert rows(moved) == rows(home)
     with Store.open(moved) as store:
-        assert archive_bytes(store, 1) == (home.archives / "season-1.zip").read_bytes()
+        assert archive_bytes(store, 1) == archive
     season = GAME.live(moved, paused + 2 * HOUR, HandClock(paused))
     assert (season.opening.season, season.covered_hours, season.counted_hours) == (2, 4, 4)
     with pytest.raises(WouldFork):

@@ -69,6 +69,7 @@ def test_a_sound_league_passes_with_real_calls_and_nothing_is_written(home):
     assert (len(inbox.requests), len(monitor.requests), home.path.exists()) == (1, 1, False)
 
 
+@pytest.mark.full
 def test_a_wrong_setting_is_a_finding_and_exit_1(home):
     done = league("doctor", "--home", home.path, LEAGUE_LANGUAGE="fr")
     assert done.returncode == 1 and done.stdout.count("LEAGUE_LANGUAGE") == 1 and "Traceback" not in done.stderr

@@ -75,7 +75,8 @@ def test_every_setting_in_the_compose_file_exists():
 
 
 @pytest.mark.full
-def test_compose_accepts_the_file_only_with_its_passwords(tmp_path):
+def test_compose_accepts_the_file_only_with_its_passwords(tmp_path, monkeypatch):
+    monkeypatch.delenv("LEAGUE_VENUE_URL")
     found = [program for program in (["docker-compose"], ["docker", "compose"]) if shutil.which(program[0])]
     working = [each for each in found if subprocess.run([*each, "version"], capture_output=True).returncode == 0]
     program = need(working, "needs Docker Compose: install Docker, or docker-compose from conda-forge")[0]

@@ -1,19 +1,24 @@
 """Losing the home in mid-season. Whatever is tried, the key never signs a second history."""
 
+import json
 import shutil
 import sqlite3
 import zipfile
+from base64 import b64encode
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from app.clock import HandClock
 from app.errors import BadInput, CheckFailed
 from app.home import Home
+from app.ledger import cosignatures
 from app.ledger.high_water import WouldFork
 from app.ledger.league import League
 from app.ledger.lock import AlreadyRunning, RefereeLock
@@ -320,6 +325,48 @@ def test_a_source_cut_short_shows_that_more_was_signed(loss):
     loss.delete_home()
     with pytest.raises(CheckFailed, match="The league signed"):
         loss.restore(loss.fresh, stopped_by=at(6, 1))
+
+
+def test_a_witness_that_saw_a_later_checkpoint_shows_that_more_was_signed(loss):
+    shutil.copy(loss.fresh / "checkpoints.jsonl", loss.stale / "seen.jsonl")
+    loss.delete_home()
+    with pytest.raises(CheckFailed, match="The league signed"):
+        loss.restore(loss.stale, stopped_by=at(4))
+
+
+def test_only_sound_cosignatures_come_back(loss, monkeypatch):
+    key = Ed25519PrivateKey.generate()
+    public = b"\x04" + key.public_key().public_bytes_raw()
+    key_id = sha256(b"w\n" + public).digest()[:4]
+    witness, note = f"w+{key_id.hex()}+{b64encode(public).decode()}", (loss.fresh / "checkpoint").read_bytes()
+    signature = key.sign(b"cosignature/v1\ntime 5\n" + note.partition(b"\n\n")[0] + b"\n")
+    line = "— w " + b64encode(key_id + (5).to_bytes(8) + signature).decode()
+    loss.delete_home()
+    sizes = (int(loss.before[1][1][0].split()[1]), loss.last_signed[1])
+    rows = (json.dumps({"size": size, "witness": witness, "line": line}) for size in sizes)
+    (loss.fresh / "cosignatures.jsonl").write_text("\n".join(rows))
+    monkeypatch.setenv("LEAGUE_WITNESSES", witness)
+    loss.restore(loss.fresh, last_signed=loss.last_signed)
+    with Store.open(loss.home) as store:
+        assert cosignatures.after(store, 1, 0, 100) == [cosignatures.Cosignature(sizes[1], witness, line)]
+
+
+def test_the_record_covers_a_copys_unsigned_tail_at_once(loss):
+    loss.delete_home()
+    loss.restore(loss.copy, last_signed=loss.last_signed)
+    assert loss.home.high_water_file.read_bytes() == loss.before[1][1][-1]
+
+
+def test_a_backup_from_before_the_first_season(loss):
+    shutil.rmtree(loss.home.path)
+    play(loss.home, at(-1), at(-1))
+    early = backups.make_backup(loss.home, loss.folder / "early.zip", at(-1))
+    loss.before = {}
+    shutil.rmtree(loss.home.path)
+    with pytest.raises(CheckFailed, match="before the first season"):
+        loss.restore(backup=early, stopped_by=at(0, 1))
+    loss.restore(backup=early, stopped_by=at(-1, 59))
+    loss.assert_goes_on()
 
 
 def test_another_leagues_export_is_refused(loss, home):

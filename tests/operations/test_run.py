@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
-from app.clock import iso, whole_hour
+from app.clock import HandClock, iso, whole_hour
 from app.errors import BadInput
 from app.home import Home
 from app.ledger import notices
@@ -147,26 +147,13 @@ def test_a_child_is_restarted_with_growing_pauses_until_a_vital_one_gives_up(tmp
         wait_for(lambda pid=pid: not psutil.pid_exists(pid) or is_gone(psutil.Process(pid)))
 
 
-class Ahead:
-    """The venue's clock, which the referee goes by."""
-
-    def __init__(self, shows):
-        self.set(shows)
-
-    def set(self, shows):
-        self.offset = shows - datetime.now(UTC)
-
-    def now(self):
-        return datetime.now(UTC) + self.offset
-
-
 def in_mid_season(home, agents):
-    """A league whose next hour the venue's clock is about to close. Gives that clock."""
+    """Gives a clock for the venue, on which the league's next hour has just closed. The referee goes by it."""
     start = whole_hour(datetime.now(UTC)) + HOUR
     game = Game(wild_market(1, 2, start=start), {"idle": idle}, start=start)
     plan = game.plan("live", coins=("BTC-USD", "ETH-USD"), roster=Launch(home=home, agents=agents).plan(start).roster)
     game.live(home, start + HOUR / 2, plan=lambda _: plan)
-    return Ahead(start + HOUR - timedelta(seconds=1))
+    return HandClock(start + HOUR + timedelta(seconds=31))
 
 
 @pytest.mark.full
@@ -196,8 +183,8 @@ def test_the_whole_league_plays_an_hour_and_leaves_nothing_behind(home, tmp_path
                 machines = first.children(recursive=True)
                 first.kill()
                 run.wait_for(lambda: "A process ended, and is being restarted" in dict(inbox.alerts))
-                run.wait_for(lambda: run.child("referee") != first and all(map(is_gone, machines)))
-                clock.set(store.fold(1).hour + timedelta(minutes=10))
+                run.wait_for(lambda: len(run.started("referee")) == 2 and all(map(is_gone, machines)))
+                clock.advance_to(store.fold(1).hour + timedelta(minutes=10))
                 run.wait_for(lambda: store.fold(1).covered_hours == 2)
             run.wait_for(lambda: any("agent.py" in each.cmdline() for each in run.family() if not is_gone(each)))
 

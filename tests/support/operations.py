@@ -113,9 +113,12 @@ class Running:
         return []
 
     def child(self, name):
-        """The latest one that the supervisor started."""
+        return psutil.Process(self.started(name)[-1])
+
+    def started(self, name):
+        """The id of each process of that name that the supervisor has started."""
         records = [json.loads(line) for line in self.output.split("\n")[:-1] if line.startswith("{")]
-        return psutil.Process([record["pid"] for record in records if record.get("child") == name][-1])
+        return [record["pid"] for record in records if record.get("child") == name]
 
 
 @contextmanager

@@ -46,7 +46,7 @@ def _figures(status: Status | None) -> Iterator[Figure]:
     if status is None:
         return
     yield "overdue_seconds", "How far the next step is past its deadline.", status.overdue_seconds
-    yield "next_step_timestamp_seconds", "When the next step starts.", status.next and status.next.at
+    yield "next_step_timestamp_seconds", "When the next step starts.", status.next.at if status.next else None
     yield "season", "The latest season's number.", status.season
     yield "entries", "Entries in the latest season.", status.entries
     yield "signed_entries", "Entries under its latest checkpoint.", status.signed_entries
