@@ -31,14 +31,17 @@ class Market(Protocol):
         """Up to `count` candles a coin, before the one that closes at `hour`."""
 
 
+def product_id(name: str, setting: str) -> str:
+    """`btc`, `BTC/USD` and `BTC-USD` alike are `BTC-USD`."""
+    match = re.fullmatch(r"([A-Z0-9]{1,20})(?:[-/_]USD)?", name.strip().upper())
+    if match is None:
+        raise BadInput(f"{setting}: {name.strip()!r} is not a coin against USD. Write it as BTC or BTC-USD.")
+    return f"{match[1]}-USD"
+
+
 def coin_list(names: Iterable[str], setting: str, guardian_coin: str) -> tuple[str, ...]:
-    """`btc`, `ETH/USD` and `SOL-USD` alike become product ids: Bitcoin first, the rest sorted."""
-    coins = set()
-    for name in filter(None, (name.strip() for name in names)):
-        match = re.fullmatch(r"([A-Z0-9]{1,20})(?:[-/_]USD)?", name.upper())
-        if match is None:
-            raise BadInput(f"{setting}: {name!r} is not a coin against USD. Write it as BTC or BTC-USD.")
-        coins.add(f"{match[1]}-USD")
+    """Product ids: Bitcoin first, the rest sorted."""
+    coins = {product_id(name, setting) for name in names if name.strip()}
     if guardian_coin not in coins:
         raise BadInput(f"{setting}: the guardians trade Bitcoin, so the list must include {guardian_coin}.")
     if len(coins) > MAX_COINS:

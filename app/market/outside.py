@@ -5,7 +5,7 @@ from pathlib import Path
 
 from app.errors import BadInput
 from app.market.base import HOUR_SECONDS, Series
-from app.market.reader import read_candles
+from app.market.reader import read_candle_file
 from app.market.venue import PAGE_CANDLES, Venue, VenueError
 from league_verify import UsageError
 from league_verify.pricefiles import PriceFiles
@@ -20,7 +20,7 @@ class CandleFolder(PriceFiles):
 
     def read(self, path: Path, seconds: int) -> dict[int, Bar]:
         try:
-            return _bars(read_candles(path, seconds))
+            return _bars(read_candle_file(path, named_interval=seconds).series())
         except BadInput as error:
             raise UsageError(str(error)) from None
 

@@ -1,0 +1,155 @@
+"""Adding candles to a `--data` folder, from a file or from the venue."""
+
+import heapq
+import os
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from decimal import Decimal
+from itertools import groupby
+from pathlib import Path
+
+from app.clock import Clock
+from app.errors import BadInput
+from app.market.base import HOUR_SECONDS, Series
+from app.market.folder import candle_files
+from app.market.reader import CandleFile, read_candle_file
+from app.market.reader.candle_file import spelled
+from app.market.venue import PAGE_CANDLES, Venue, VenueError
+from app.rules.money import plain
+from app.rules.records import Candle
+
+_HEADER = "time,open,high,low,close,volume\n"
+_DONE = "# done up to "
+_TRIES = 6
+
+Dated = Iterable[tuple[int, Candle]]
+
+
+def file_for(folder: Path, coin: str, interval: int) -> Path:
+    path = folder / f"{coin}-{'1h' if interval == HOUR_SECONDS else f'{interval // 60}m'}.csv"
+    other = candle_files(folder).get(coin, {}).get(interval, path) if folder.is_dir() else path
+    if other != path:
+        raise BadInput(
+            f"{other} already holds such candles. Choose another folder, or move that file out and import it too."
+        )
+    return path
+
+
+def _line(time: int, candle: Candle) -> str:
+    figures = (candle.open, candle.high, candle.low, candle.close, candle.volume)
+    return f"{spelled(time)},{','.join(map(plain, figures))}\n"
+
+
+def _dated(file: CandleFile) -> Dated:
+    return zip(file.times, map(file.candle, range(len(file.times))), strict=True)
+
+
+def _draft(path: Path, interval: int, new: Dated, replace: bool) -> tuple[Path, int]:
+    """The file as it would be with `new` in it, beside it, and its count of candles."""
+    old = read_candle_file(path, named_interval=interval) if path.exists() else None
+    if old and old.interval != interval:
+        raise BadInput(f"{path} holds candles of another length than its name says. Move it away.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft, count = path.with_name(f".{path.name}.draft"), 0
+    try:
+        with draft.open("w", newline="") as file:
+            file.write(_HEADER)
+            for time, pairs in groupby(heapq.merge(_dated(old) if old else (), new, key=_time), key=_time):
+                first, *later = (candle for _, candle in pairs)
+                if later and later[-1] != first and not replace:
+                    raise BadInput(
+                        f"{path} already has another candle for {spelled(time)}, and was left as it is. Give "
+                        "--replace to overwrite."
+                    )
+                file.write(_line(time, later[-1] if later else first))
+                count += 1
+            file.flush()
+            os.fsync(file.fileno())
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+    return draft, count
+
+
+def _time(pair: tuple[int, Candle]) -> int:
+    return pair[0]
+
+
+def import_file(file: CandleFile, coin: str, folder: Path, *, replace: bool = False) -> dict[Path, int]:
+    """Write its hours, and its finer candles too if they can give quotes. Return each file's count of candles."""
+    hours = file.hours()
+    if not hours:
+        raise BadInput(f"{file.path} doesn't cover one whole hour. Download more of it.")
+    parts: dict[int, Dated] = {HOUR_SECONDS: file.hourly(hours).items()}
+    if file.interval and file.interval % 60 == 0 and file.interval <= 720:
+        parts[file.interval] = _dated(file)
+    drafts: dict[Path, tuple[Path, int]] = {}
+    try:
+        for interval, candles in parts.items():
+            path = file_for(folder, coin, interval)
+            drafts[path] = _draft(path, interval, candles, replace)
+        for path, (draft, _) in drafts.items():
+            draft.replace(path)
+    finally:
+        for draft, _ in drafts.values():
+            draft.unlink(missing_ok=True)
+    return {path: count for path, (_, count) in drafts.items()}
+
+
+class Download:
+    """One coin's closed candles from `start` up to `end`. Pages gather in a side file, so that it can be resumed."""
+
+    def __init__(self, folder: Path, coin: str, interval: int, start: datetime, end: datetime) -> None:
+        self.path = file_for(folder, coin, interval)
+        self._coin, self._interval = coin, interval
+        first, last = int(start.timestamp()), (int(end.timestamp()) // interval - 1) * interval
+        self._side = self.path.with_name(f".{self.path.name}.from-{first}")
+        done = self._tidy_side_file()
+        have = set(read_candle_file(self.path, named_interval=interval).times) if self.path.exists() else set()
+        span = PAGE_CANDLES * interval
+        pages = (
+            range(at, min(at + span, last + 1), interval) for at in range(max(first, done + interval), last + 1, span)
+        )
+        self.pages = [page for page in pages if not have.issuperset(page)]
+        self._have = have
+
+    def run(self, venue: Venue, clock: Clock, on_page: Callable[[], None]) -> int:
+        """Return how many candles were added."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._side.open("a", newline="") as side:
+            for page in self.pages:
+                candles = self._fetch(venue, clock, page)
+                side.write("".join(_line(time, candle) for time, candle in candles.items() if time not in self._have))
+                side.write(f"{_DONE}{page[-1]}\n")
+                side.flush()
+                on_page()
+        added = sum(1 for _ in self._gathered())
+        if added:
+            _draft(self.path, self._interval, self._gathered(), replace=True)[0].replace(self.path)
+        self._side.unlink()
+        return added
+
+    def _fetch(self, venue: Venue, clock: Clock, page: range) -> Series:
+        for pause in (2**attempt for attempt in range(_TRIES - 1)):
+            try:
+                return venue.candles(self._coin, page[0], page[-1], self._interval)
+            except VenueError:
+                clock.sleep(pause)
+        return venue.candles(self._coin, page[0], page[-1], self._interval)
+
+    def _gathered(self) -> Iterator[tuple[int, Candle]]:
+        with self._side.open() as side:
+            for line in side:
+                if not line.startswith(_DONE):
+                    time, *figures = line.rstrip().split(",")
+                    yield int(datetime.fromisoformat(time).timestamp()), Candle(*map(Decimal, figures))
+
+    def _tidy_side_file(self) -> int:
+        """Drop a page that was being written when the last run ended, and return how far that run got."""
+        kept = self._side.read_bytes() if self._side.exists() else b""
+        kept = kept[: kept.rfind(b"\n") + 1]
+        mark = kept.rfind(_DONE.encode())
+        end = kept.index(b"\n", mark) + 1 if mark >= 0 else 0
+        if self._side.exists():
+            os.truncate(self._side, end)
+        return int(kept[mark + len(_DONE) : end]) if end else 0
