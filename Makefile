@@ -40,7 +40,11 @@ test-model: dev
 soak: dev
 	$(PYTEST) -m soak -s --timeout 0 $(ARGS)
 
-bench: dev
+.venv/installed-bench: .venv/installed-dev benchmarks/requirements.txt
+	$(BIN)/python -m pip install --quiet -r benchmarks/requirements.txt
+	@touch $@
+
+bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: dev
@@ -58,3 +62,4 @@ COMPILE := uv pip compile --quiet pyproject.toml --universal --python-version 3.
 pins:
 	$(COMPILE) -o requirements.txt
 	$(COMPILE) --extra dev --extra cluster -c requirements.txt -o requirements-dev.txt
+	printf 'backtesting\nbacktrader\n' | $(subst pyproject.toml,-,$(COMPILE)) -c requirements-dev.txt -o benchmarks/requirements.txt

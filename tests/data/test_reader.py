@@ -89,6 +89,8 @@ FORMS = {
     "microseconds": text(time=unix(10**6)),
     "nanoseconds": text(time=unix(10**9)),
     "units that change": text(time=lambda t: unix(1000 if t.day < 13 else 10**6)(t)),
+    "seconds with thousands": text("", lambda t: f'"{int(t.timestamp()):,}"'),
+    "json from a chat": f"```json\n// hourly\n{json.dumps(ARRAYS)}\n```\n",
     "seconds as floats": text(time=lambda t: str(t.timestamp())),
     "a spreadsheet's days": text(time=lambda t: f"{t.timestamp() / 86400 + 25569:.5f}"),
     "date and time apart": text("date," + HEADER, lambda t: f"{t:%Y.%m.%d,%H:%M}"),

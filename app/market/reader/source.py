@@ -24,6 +24,8 @@ MAX_MEMBERS = 5000
 _BLOCK = 1 << 20
 _TOO_LARGE = f"it is over the limit of {MAX_BYTES >> 30} GB, unpacked. Split it by year"
 _SEPARATORS = (",", ";", "\t", "|", " ")
+# After any comment lines, or the fence that a chat puts round it.
+_JSON_START = re.compile(r'\s*+(?:(?://|#|```).*+\s*+){0,20}(?=\{\s*["}]|\[\s*(?:[\[{\]]|[\d"].*,))')
 _NOT_TEXT = (
     b"\xd0\xcf\x11\xe0",
     b"PAR1",
@@ -142,8 +144,9 @@ def _lines(blocks: Iterator[str]) -> Iterator[list[str]]:
 def _source(file: IO[bytes], member: str | None) -> Source:
     blocks = _blocks(file)
     first = next(blocks)
-    if re.match(r'\s*(\{\s*["}]|\[\s*([\[{\]]|[\d"].*,))', first):
-        return Source(member, "record", ",", json_rows("".join(chain([first], blocks))))
+    if start := _JSON_START.match(first):
+        text = "".join(chain([first[start.end() :]], blocks))
+        return Source(member, "record", ",", json_rows(text.rstrip().removesuffix("```")))
     if re.match(r"\s*<(!doctype|html|\?xml)", first, re.IGNORECASE):
         raise Unreadable("it is a web page, not candles. The download may have failed")
     lines = chain.from_iterable(_lines(chain([first], blocks)))

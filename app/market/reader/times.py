@@ -36,6 +36,7 @@ _DATE = (
 )
 _STAMP = re.compile(rf"{_DATE}(?:(?:t|,? |_| - | at |(?<=\d{{8}})){_CLOCK})?", re.ASCII)
 _TIME_OF_DAY = re.compile(_CLOCK, re.ASCII)
+_GROUPED = re.compile(r"\d{1,3}([,. '])\d{3}(?:\1\d{3}){2,5}", re.ASCII)
 _NUMBER = re.compile(r"\d{1,19}(?:[.,]\d{1,15})?(?:e\+?\d{1,2})?", re.ASCII)
 
 
@@ -77,6 +78,8 @@ def is_day_count(cell: str) -> bool:
 
 def _from_epoch(text: str) -> datetime | None:
     """Seconds, milliseconds, microseconds or nanoseconds, told apart by size: one download can change between them."""
+    if _GROUPED.fullmatch(text):
+        text = re.sub(r"\D", "", text)
     if not _NUMBER.fullmatch(text):
         return None
     number = Decimal(text.replace(",", "."))
