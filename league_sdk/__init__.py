@@ -10,10 +10,24 @@ class Week(Machine):
 Week().run()
 """
 
+from typing import TYPE_CHECKING
+
 from league_sdk._history import History
 from league_sdk._indicators import Bands, Candle, Macd
-from league_sdk._machine import Machine, ModelError
 from league_sdk._replies import read_decisions
 from league_sdk._robot import Decision, Robot
+
+if TYPE_CHECKING:
+    from league_sdk._machine import Machine, ModelError
+else:
+
+    def __getattr__(name):
+        # Loading `Machine` takes over standard output, which a program that speaks the protocol itself must keep.
+        if name not in ("Machine", "ModelError"):
+            raise AttributeError(f"module 'league_sdk' has no attribute {name!r}")
+        from league_sdk import _machine
+
+        return getattr(_machine, name)
+
 
 __all__ = ["Bands", "Candle", "Decision", "History", "Macd", "Machine", "ModelError", "Robot", "read_decisions"]

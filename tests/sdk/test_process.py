@@ -97,3 +97,8 @@ def test_a_traceback_is_not_lost_behind_a_flood(tmp_path):
         [sys.executable, "-S", "-c", code], env=environment, input=lines, capture_output=True, text=True
     )
     assert done.stderr.endswith("ZeroDivisionError: division by zero\n")
+
+
+def test_a_program_that_takes_only_indicators_keeps_its_standard_output(tmp_path):
+    with running("from league_sdk import History; print(input(), flush=True)", tmp_path) as send:
+        assert send({"type": "echo"}) == {"type": "echo"}
