@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from app.machines import warden
-from app.machines.launch import Program
+from app.machines.launch import BASE_ENVIRONMENT, Program
 from app.machines.process import Process
 from app.machines.replies import Misbehaved
 from app.machines.runtime import PYTHON
@@ -53,7 +53,12 @@ class Keeper:
             if self._warden is None or self._warden.poll() is not None:
                 command = [PYTHON, "-I", "-S", "-B", warden.__file__]
                 self._warden = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env={}, bufsize=0, start_new_session=True
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    env=BASE_ENVIRONMENT,
+                    bufsize=0,
+                    start_new_session=True,
                 )
                 line = b"".join(b"+%d\n" % process.pid for process in self._processes)
             assert self._warden.stdin

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +21,7 @@ from app.rules.records import Entrant
 
 _LOG = "stderr.log"
 _TAIL_BYTES = 16 << 10
-_ENVIRONMENT = {
+BASE_ENVIRONMENT = {
     "PATH": os.pathsep.join((os.path.dirname(runtime.PYTHON), os.defpath)),
     "LANG": "C.UTF-8",
     "TZ": "UTC",
@@ -37,6 +38,8 @@ _ENVIRONMENT = {
     "OPENSSL_CONF": os.devnull,  # Node stops if it is refused the system's
     **{name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ},  # Windows starts nothing without it
 }
+if (_libraries := os.path.join(sys.base_prefix, "lib")) in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep):
+    BASE_ENVIRONMENT["LD_LIBRARY_PATH"] = _libraries  # some builds of Python don't find their own library
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,8 @@ def _program(entrant: Entrant, blobs: Mapping[str, Blob], base: Path, limits: Li
     program, *arguments = command.argv
     if command.own:
         program = str(code / program)
-        os.chmod(program, 0o555)  # a zip file or Windows may have lost the mode
+        if os.name == "posix":
+            os.chmod(program, 0o555)  # a zip file may have lost the mode
     libraries = [sdk, packages.folder_for(entrant.dependencies)] if entrant.dependencies else [sdk]
 
     cage = None
@@ -106,7 +110,7 @@ def _program(entrant: Entrant, blobs: Mapping[str, Blob], base: Path, limits: Li
         check_grants(readable, limits.readable, private)
         cage = Cage(readable, scratch, limits)
     environment = {
-        **_ENVIRONMENT,
+        **BASE_ENVIRONMENT,
         **dict.fromkeys(("LEAGUE_SCRATCH", "HOME", "TMPDIR"), str(scratch)),
         "PYTHONPATH": os.pathsep.join(map(str, libraries)),
     }

@@ -24,7 +24,7 @@ MIN_START_SECONDS = 3.0
 DECIDING_SECONDS = 10.0  # kept back from a model's time, so that the machine can still answer
 _END_GRACE_SECONDS = 1.0
 _WAKE_SECONDS = 0.25  # how soon a stop is noticed
-_MEASURE_SECONDS = 0.02  # a replay's hours can be far shorter than a measurement
+_MEASURE_SECONDS = 0.05  # a replay's hours can be far shorter than a measurement
 _NO_MODEL = messages.answer(None, "the operator gave this machine no model")
 
 

@@ -87,8 +87,9 @@ def enrol(
         raise BadInput(f"--agents: {len(folders)} machines is over the limit of {rules.max_machines}.")
     folders = sorted(folders, key=lambda folder: folder.name)
     _check_names(folders)
+    _check_apart(folders, private)
     private = private_paths(*private, *folders)
-    candidates = [_examine(folder, private) for folder in folders]
+    candidates = [_examine(folder) for folder in folders]
     readable, sdk, entrants = load_limits().readable, snapshot.take(Path(league_sdk.__file__).parent), []
     for candidate in candidates:
         name, manifest, command = candidate.folder.name, candidate.manifest, candidate.command
@@ -143,13 +144,19 @@ def _check_names(folders: Sequence[Path]) -> None:
         seen[key] = folder
 
 
-def _examine(folder: Path, private: Sequence[Path]) -> _Candidate:
+def _check_apart(folders: Sequence[Path], private: Sequence[Path]) -> None:
+    """A snapshot takes in all that its folder holds."""
+    secrets = [*(path.resolve() for path in private), *(path for path in private_paths() if os.path.exists(path))]
+    places = [folder.resolve() for folder in folders]
+    for folder, real in zip(folders, places, strict=True):
+        for path in (*secrets, *(place for place in places if place != real)):
+            if path.is_relative_to(real):
+                raise BadInput(f"{folder} holds {path}, which no machine may read. Keep the two apart.")
+
+
+def _examine(folder: Path) -> _Candidate:
     if not os.path.isfile(folder / FILE_NAME):
         raise BadInput(f"{folder} has no {FILE_NAME}. Add one, or move the folder away.")
-    real = folder.resolve()
-    for path in private:
-        if real in path.parents and path.exists():
-            raise BadInput(f"{folder} holds {path}, which no machine may read. Move it out of the machine's folder.")
     files = snapshot.take(folder)
     read = partial(snapshot.read_file, files)
     manifest = parse_manifest(read(FILE_NAME) or b"", str(folder / FILE_NAME))
@@ -163,7 +170,7 @@ def _examine(folder: Path, private: Sequence[Path]) -> _Candidate:
         if listed is None:
             raise BadInput(f"{folder / FILE_NAME}: `requirements` names {manifest.requirements!r}, which is not there.")
         pins = parse_requirements(listed, str(folder / manifest.requirements))
-    return _Candidate(folder, files, manifest, command, pins, house=real.parent == bundled("agents"))
+    return _Candidate(folder, files, manifest, command, pins, house=folder.resolve().parent == bundled("agents"))
 
 
 def _isolation(name: str, house: bool, no_sandbox: bool) -> str:

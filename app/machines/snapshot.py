@@ -14,6 +14,7 @@ from app.ledger.blobs import Blob
 MAX_BYTES = 100 << 20
 MAX_FILES = 5000
 MAX_DEPTH = 32
+MAX_PATH_BYTES = 1000  # leaves room for the home in front of it
 _LEFT_OUT = ("__pycache__", ".git")
 _SETTLED_NS = 3 * 10**9  # a file's times are coarse, so a second edit may not show until they are this old
 
@@ -34,7 +35,10 @@ def take(folder: Path) -> Blob:
                     f"{folder} is over the limit of {MAX_BYTES >> 20} MB or {MAX_FILES} files. Slim it down."
                 )
             version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            files.append((path.relative_to(folder).as_posix(), bool(status.st_mode & 0o100), version))
+            name = path.relative_to(folder).as_posix()
+            if len(os.fsencode(name)) > MAX_PATH_BYTES:
+                raise BadInput(f"{folder} holds a path of over {MAX_PATH_BYTES} bytes, {name[:60]!r}…. Shorten it.")
+            files.append((name, bool(status.st_mode & 0o100), version))
         known = _taken.pop(folder, None)
         blob = known[1] if known and known[0] == files else _pack(folder, files)
     except OSError as error:

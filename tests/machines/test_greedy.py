@@ -11,6 +11,7 @@ from app.machines.folders import remove_tree
 from app.rules.entries import Fault
 from tests.support import commands
 from tests.support.machines import TRADER, calm_market, is_running, need_sandbox, play, wait_until, write_machine
+from tests.support.needs import need
 from tests.support.seasons import write_candles
 
 LIMITS = {"SCRATCH_MB": 4, "SCRATCH_FILES": 50, "THREADS": 8, "CPU_SECONDS": 1, "MEMORY_MB": 400}
@@ -85,6 +86,23 @@ def test_a_scratch_folder_that_is_filled_just_before_the_answer_is_found(home, t
     monkeypatch.setenv("LEAGUE_MACHINE_SCRATCH_MB", "4")
     played = play(home, [write_machine(tmp_path / "a", f"if hour == 0: {GREED['bytes'][0]}")])
     assert played.faults("a") == [(0, "over_limit")]
+
+
+def test_many_busy_threads_get_no_more_of_the_processor_than_a_few(home, tmp_path):
+    need_sandbox()
+    need(os.getpriority(os.PRIO_PROCESS, 0) < 19, "needs to be run with less niceness")
+    # Hashing lets go of the interpreter's lock, so these threads really run at once.
+    body = """
+        if hour == 0:
+            for _ in range(16):
+                threading.Thread(target=hashlib.pbkdf2_hmac, args=("sha1", b"", b"", 10**9), daemon=True).start()
+            while os.getpriority(os.PRIO_PROCESS, 0) == at_first:
+                time.sleep(0.01)
+            os._exit(7)
+    """
+    before = "import hashlib, threading; at_first = os.getpriority(os.PRIO_PROCESS, 0)"
+    (fault,) = play(home, [write_machine(tmp_path / "a", body, before)]).of("a", Fault)
+    assert fault.detail == "it exited with code 7"
 
 
 def test_a_tree_of_any_depth_and_modes_is_removed(tmp_path):

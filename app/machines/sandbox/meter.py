@@ -1,5 +1,6 @@
 """Measuring what no resource limit bounds: a scratch folder, threads, and processor time by the hour."""
 
+import math
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 from app.machines.sandbox.limits import Limits
 
 MAX_DEPTH = 16
+FAIR_THREADS = 4
+_NICE_STEP = 1.25  # each step of niceness divides a thread's share of the processor by this
 
 
 def scratch_excess(scratch: Path, limits: Limits, hidden_bytes: int = 0) -> str | None:
@@ -35,9 +38,19 @@ def scratch_excess(scratch: Path, limits: Limits, hidden_bytes: int = 0) -> str 
     return f"its scratch folder holds over {limits.scratch_mb} MB" if size > limits.scratch_mb << 20 else None
 
 
+def _status(task: str) -> list[bytes]:
+    """The fields of proc_pid_stat(5), from the third on. Empty once it is gone."""
+    try:
+        with open(f"{task}/stat", "rb", buffering=0) as file:
+            return file.read(2048).rpartition(b")")[2].split()
+    except OSError:
+        return []
+
+
 class Meter:
     def __init__(self, pid: int, scratch: Path, limits: Limits) -> None:
-        self._process, self._scratch, self._limits = f"/proc/{pid}", scratch, limits
+        self._pid, self._process, self._scratch, self._limits = pid, f"/proc/{pid}", scratch, limits
+        self._threads = 1
         self._hour: object = None
         self._ticks = self._ticks_before_hour = 0
         self._ticks_at_search = -1
@@ -47,12 +60,10 @@ class Meter:
         limits = self._limits
         if hour != self._hour:
             self._hour, self._ticks_before_hour = hour, self._ticks
-        with suppress(OSError):
-            with open(f"{self._process}/stat", "rb", buffering=0) as file:
-                fields = file.read(2048).rpartition(b")")[2].split()
-            self._ticks = int(fields[11]) + int(fields[12])
-            if int(fields[17]) > limits.threads:
-                return f"it started over {limits.threads} threads"
+        if fields := _status(self._process):
+            self._ticks, self._threads = int(fields[11]) + int(fields[12]), int(fields[17])
+        if self._threads > limits.threads:
+            return f"it started over {limits.threads} threads"
         if self._ticks - self._ticks_before_hour > limits.cpu_seconds * os.sysconf("SC_CLK_TCK"):
             return f"it used over {limits.cpu_seconds} s of processor time in one hour"
         if not thorough:
@@ -60,7 +71,19 @@ class Meter:
         if self._ticks == self._ticks_at_search:
             return None  # it has been asleep
         self._ticks_at_search = self._ticks
+        if self._threads > FAIR_THREADS:
+            self._hold_to_its_share()
         return scratch_excess(self._scratch, limits, self._deleted_bytes())
+
+    def _hold_to_its_share(self) -> None:
+        """The kernel shares by the thread, so many busy ones could make another machine late."""
+        with suppress(OSError):
+            threads = os.listdir(f"{self._process}/task")
+            busy = sum(_status(f"{self._process}/task/{thread}")[:1] == [b"R"] for thread in threads)
+            if busy > FAIR_THREADS:
+                niceness = os.getpriority(os.PRIO_PROCESS, 0) + math.ceil(math.log(busy / FAIR_THREADS, _NICE_STEP))
+                if niceness > os.getpriority(os.PRIO_PGRP, self._pid):
+                    os.setpriority(os.PRIO_PGRP, self._pid, niceness)
 
     def _deleted_bytes(self) -> int:
         try:

@@ -22,7 +22,7 @@ _ALLOWED = """
     getpid gettid getppid getpgrp getuid geteuid getgid getegid getresuid getresgid getgroups getrlimit setrlimit
     getrusage getrandom getcpu uname sysinfo sched_yield sched_getaffinity sched_getparam sched_getscheduler
     sched_get_priority_min sched_get_priority_max arch_prctl set_tid_address set_robust_list rseq futex_waitv
-    timerfd_gettime execve exit exit_group wait4 waitid
+    timerfd_gettime getpriority execve exit exit_group wait4 waitid
 """
 # Whatever is not listed fails too, but as if the kernel were too old for it, so that libraries fall back.
 _REFUSED = """
