@@ -1,15 +1,18 @@
+from contextlib import ExitStack
 from datetime import UTC, datetime
 
-from app.cli.common import DaysOption, HomeOption, HostOption, PortOption, SeedOption, command
+from app.cli.common import DaysOption, HomeOption, HostOption, PortOption, SeedOption, command, tell
 from app.cli.replay import play_with_progress
 from app.cli.standings import print_standings
-from app.home import practice_home
+from app.errors import LeagueError
+from app.home import Home, practice_home
 from app.machines.roster import enrol, machine_folders
 from app.market.synthetic import generate
+from app.mirror.sandbox import sandbox
 from app.referee.plan import Plan
 from app.reports.standings import standings
 from app.rules.book import Rules
-from app.web.server import serve
+from app.web.server import address_of, listen, serve
 
 app = command()
 
@@ -25,8 +28,24 @@ def demo(
     seed: SeedOption = 0,
 ) -> None:
     """Play a whole season offline on synthetic prices, then serve the site."""
-    rules, place, market = Rules(days=days), practice_home(home), generate(START, days, seed)
-    roster = enrol(machine_folders(None), rules)
+    host = host or "127.0.0.1"
+    with listen(host, 8000 if port is None else port) as listener:  # held, so the port is still free after the season
+        port, site = listener.getsockname()[1], address_of(listener)
+        place = practice_home(home)
+        _play(place, days, seed)
+        with ExitStack() as stack:
+            try:
+                pin = stack.enter_context(sandbox(place))
+                tell(f"Try the owner's page, a sandbox with no key and no money, at {site}/owner (the PIN is {pin}).")
+            except LeagueError as error:
+                tell(f"warning: there is no sandbox for the owner's page. {error}")
+            listener.close()
+            serve(place, host, port)
+
+
+def _play(place: Home, days: int, seed: int) -> None:
+    rules, market = Rules(days=days), generate(START, days, seed)
+    roster = enrol(machine_folders(None), rules, private=[place.path], notify=tell)
     plan = Plan(
         mode="synthetic",
         start=START,
@@ -37,4 +56,3 @@ def demo(
         seed=seed,
     )
     print_standings(standings(play_with_progress(place, plan, market)), as_json=False)
-    serve(place, host or "127.0.0.1", 8000 if port is None else port)

@@ -7,7 +7,7 @@ import typer
 
 from app.cli.common import HomeOption, JsonOption, command, print_json, tell
 from app.errors import BadInput, CheckFailed, LeagueError
-from app.home import live_home
+from app.home import Home, home_to_read, live_home
 from app.mirror.files import Files
 from app.mirror.switch import Switch
 from app.mirror.wire import Request
@@ -28,10 +28,15 @@ def mirror() -> None:
     """The owner's controls: rehearse, sign, and switch off."""
 
 
+def _place(home: Path | None) -> Home:
+    """A home of replays never borrows the live league's database."""
+    return home_to_read(home) if home else live_home(None)
+
+
 def _console(home: Path | None) -> "Console":
     from app.mirror.console import Console
 
-    return Console(live_home(home))
+    return Console(_place(home))
 
 
 def _answer(prompt: str, *, secret: bool = False) -> str:
@@ -83,11 +88,12 @@ def approve(
     """Review the champion, then sign with the PIN to copy it with real money."""
     from app.mirror.owner import parse_capital
     from app.mirror.status import Review, Status
-    from app.mirror.text import review_text
+    from app.mirror.text import evidence_text, review_text
 
     console = _console(home)
     review: Review = console.ask(Request(action="review"), Review)
     tell(review_text(review, console.status()))
+    tell(evidence_text(_place(home), review))
     if review.obstacles or not console.access.has_pin:
         raise Refused((*review.obstacles, "no_pin")[0])
     dollars = parse_capital(capital or _answer("Capital, in dollars: "))
@@ -117,8 +123,6 @@ def kill(
 ) -> None:
     """Switch off at once, and sell what the mirror bought. Needs no PIN and no running process."""
     # Before anything that could fail or be slow. With --home, not even the settings are read first.
-    from app.home import Home
-
     place = Home(home.expanduser().absolute()) if home else live_home(None)
     files = Files.of(place)
     if not files.private.is_dir():
@@ -270,7 +274,7 @@ def serve(home: HomeOption = None) -> None:
     from app.mirror.service import Service, real_world
 
     logs.configure("mirror")
-    place = live_home(home)
+    place = _place(home)
     files = Files.of(place)
     with (
         files.locked("mirror", _LOCK_SECONDS),

@@ -22,6 +22,7 @@ from app.rules.records import Side
 
 TIMEOUT_SECONDS = 10.0
 _FINAL = ("FILLED", "CANCELLED", "EXPIRED", "FAILED")
+_RIGHTS = ("can_view", "can_trade", "can_transfer")
 _SIDES: dict[str, Side] = {"BUY": "buy", "SELL": "sell"}
 _CLOCK_MARGIN = timedelta(minutes=10)
 _MAX_PAGES = 200
@@ -39,10 +40,10 @@ class CoinbaseAccount:
         self._client.is_eddsa_api_key = lambda: not key.secret.startswith("-----")
 
     def identity(self) -> str:
-        may = self._get("the key's permissions", self._client.v3PrivateGetBrokerageKeyPermissions, {}, _fields)
+        may = self._get("the key's permissions", self._client.v3PrivateGetBrokerageKeyPermissions, {}, _permissions)
         if may.get("can_transfer") is True:
             raise KeyRefused("key_can_transfer")
-        if not all(isinstance(may.get(right), bool) for right in ("can_view", "can_trade", "can_transfer")):
+        if not all(isinstance(may.get(right), bool) for right in _RIGHTS):
             raise KeyRefused("key_unknown")
         if not (may["can_view"] and may["can_trade"]):
             raise KeyRefused("key_cannot_trade")
@@ -172,8 +173,8 @@ def _refusal(error: Exception) -> Rejected | None:
     return Rejected(named[0]) if named and not any("DUPLICATE" in reason for reason in reasons) else None
 
 
-def _fields(reply: Any) -> dict[str, Any]:
-    if not isinstance(reply, dict):
+def _permissions(reply: Any) -> dict[str, Any]:
+    if not isinstance(reply, dict) or not any(right in reply for right in _RIGHTS):
         raise TypeError
     return reply
 

@@ -17,7 +17,7 @@ from app.mirror.access import Access
 from app.mirror.files import Busy, Files
 from app.mirror.journal import Journal
 from app.mirror.status import Status, status_of
-from app.mirror.switch import Switch
+from app.mirror.switch import Switch, keeps_coins
 from app.mirror.words import Refused
 
 if TYPE_CHECKING:
@@ -82,6 +82,10 @@ class Console:
                     status = replace(service.owner.status(), running=False)
                 except Busy:
                     status = self.status()
+                if status.sandbox_pin and (pulls := Switch(self.files).pulls()):  # its switch is in a folder of its own
+                    Switch(self.files).clear(pulls)
+                    request = wire.Request(action="kill", pin=status.sandbox_pin, keep=keeps_coins(pulls))
+                    status = self.ask(request, Status)
                 if not (status.holds_coins or Switch(self.files).pulls()) or time.monotonic() >= deadline:
                     return status
                 time.sleep(0.25)

@@ -58,6 +58,7 @@ class Mirror:
         self.turn: Turn | None = None  # None while the ledger can't be read, or believed
         self.key_problem: str | None = None
         self._published: int | None = None
+        self._failing_since: datetime | None = None
         self._account_due: tuple[datetime, timedelta] | None = None
 
         def trader(name: BookName, account: Account) -> Trader:
@@ -208,8 +209,13 @@ class Mirror:
             if self.state.mode == "live":
                 self._halt("key")
         except VenueError:
-            self._account_due = now, _VENUE_PAUSE if state.mode == "live" or state.has_money_out else _KEY_PAUSE
+            urgent = state.mode == "live" or state.has_money_out
+            self._account_due = now, _VENUE_PAUSE if urgent else _KEY_PAUSE
+            self._failing_since = self._failing_since or now
+            self.notifier.condition("no_account", urgent and now - self._failing_since >= STUCK)
             raise
+        self._failing_since = None
+        self.notifier.condition("no_account", False)
 
     def _use_account(self, *, at_stake: bool) -> None:
         reconciler = self._reconciler
@@ -227,7 +233,7 @@ class Mirror:
         reconciler.run(overdue_sale=self._oldest_debt() >= CONFIRM_AFTER)
         for name, trader in self._traders.items():
             self._tidy(name)
-            trader.work(may_buy=reconciler.is_sure and self._may_buy(name))
+            trader.work(may_buy=self._may_buy(name), reconciled=reconciler.is_sure)
 
     def _oldest_debt(self) -> timedelta:
         """How long a real sale has been owed, or a real order open."""

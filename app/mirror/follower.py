@@ -1,5 +1,6 @@
 """Following the ledger. The database is not trusted: entries count once a checkpoint of the pinned key covers them."""
 
+import time
 from base64 import b64decode
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -20,6 +21,8 @@ from app.mirror.view import Deal, Forged, Point, SeasonView, Turn
 from app.rules import fold
 from app.rules.entries import Fill, Quotes, Reading
 from app.rules.season import Season
+
+_READ_AGAIN_SECONDS = 60  # after a forgery both seasons are read afresh, which is slow
 
 
 def parse_key(key: str) -> tuple[str, bytes]:
@@ -67,6 +70,8 @@ class _Followed:
             self._take(line)
         assert self.view and self.season
         self.tree, self.view.ending = tree, self.season.ending
+        self.view.coverage = float(self.season.coverage)
+        self.view.expiries = sum(machine.expiries for machine in self.season.machines.values())
         self.view.size, self.view.root, self.view.note = tree.size, tree.root.hex(), checkpoint.note.decode()
 
     def _take(self, line: bytes) -> None:
@@ -87,6 +92,7 @@ class Follower:
         self._connect = connect
         self._store: Store | None = None
         self._seasons: dict[int, _Followed] = {}
+        self._forged: tuple[float, str] | None = None
 
     @property
     def store(self) -> Store:
@@ -98,6 +104,15 @@ class Follower:
             self._store.close()
 
     def read(self, key: str | None, copying: Copying | None) -> Turn:
+        if self._forged and time.monotonic() - self._forged[0] < _READ_AGAIN_SECONDS:
+            raise Forged(self._forged[1])
+        try:
+            return self._read(key, copying)
+        except Forged as error:
+            self._forged = time.monotonic(), str(error)
+            raise
+
+    def _read(self, key: str | None, copying: Copying | None) -> Turn:
         # A season that has opened has no checkpoint until its first seal, so three may be needed to find two.
         signed: list[tuple[int, Checkpoint]] = []
         for number in reversed(self.store.seasons()[-3:]):

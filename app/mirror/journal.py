@@ -3,7 +3,7 @@ r"""The private journal, format 1: a file that only grows, and is on disk before
 A line is one step, whole or absent: 16 hex digits, a space, a JSON object and `\n`. The digits open the SHA-256 of the
 line before's digits followed by this line's JSON, so a line that was changed, moved or removed shows.
 
-    e4f6df7ab0fcd9dc {"at":"2025-01-01T00:00:00Z","events":[{"fee":"0.012","kind":"fee_read"}],"format":1}
+    57d69fb63cb0ed87 {"at":"2025-01-01T00:00:00Z","events":[{"fee":"0.012","kind":"fee_read"}],"format":1}
 
 A last line without its `\n` was cut short by a crash. Nothing was done about it, so it is dropped.
 """

@@ -103,6 +103,8 @@ class Owner:
             season=season.number,
             champion=pick,
             gates=result.gates,
+            coverage=season.coverage,
+            expired_orders=season.expiries,
             isolation=" → ".join(dict.fromkeys(entrant.isolation for entrant in entrants)),
             verified=dossier.verified if dossier else None,
             findings=dossier.findings if dossier else (),

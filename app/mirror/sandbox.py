@@ -17,6 +17,7 @@ from pathlib import Path
 from msgspec import structs
 
 from app.clock import HandClock, RealClock, whole_hour
+from app.errors import BadInput
 from app.home import Home
 from app.ledger.store import Store
 from app.mirror.broker import Offer, Product
@@ -113,9 +114,17 @@ class _Ledger:
 @contextmanager
 def sandbox(home: Home) -> Iterator[str]:
     """Answers the owner's page of a practice home, whose latest season has closed. Yields the PIN."""
-    with Store.open(home, expect="practice") as store, tempfile.TemporaryDirectory() as folder:
+    # A live league on Postgres may share the folder, and its owner's off switch must never lead to a sandbox.
+    if home.key_file("live").exists() or home.high_water_file.exists():
+        raise BadInput(f"{home.path} also holds a live league. Choose another --home.")
+    with (
+        Files.of(home).locked("mirror", 0),
+        Store.open(home, expect="practice") as store,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         demo = Follower(lambda: store).read(None, None).judged
-        assert demo is not None
+        if demo is None or not isinstance(demo.ending, SeasonClose):
+            raise BadInput(f"Another season is being played in {home.path}.")
         clock, pin = HandClock(whole_hour(datetime.now(UTC)) - 26 * HOUR), f"{secrets.randbelow(10**6):06}"
         prices, files = _Prices(clock), Files(Path(folder), Files.of(home).shared)
         world = World(

@@ -48,6 +48,8 @@ class Review(Record, frozen=True, kw_only=True):
     champion: Pick
     gates: Gates
     isolation: str
+    coverage: float
+    expired_orders: int  # withholding one coin's quote would cancel an order without lowering the coverage
     verified: bool | None  # None while the verifier is at work
     findings: tuple[str, ...] = ()
     profit: Decimal

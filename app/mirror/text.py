@@ -5,6 +5,8 @@ from decimal import Decimal
 import msgspec
 
 from app.clock import iso
+from app.home import Home
+from app.ledger.store import Store
 from app.mirror.events import BookName
 from app.mirror.status import AccountCheck, BookStatus, Review, Status
 from app.mirror.words import say
@@ -21,6 +23,8 @@ def _dollars(amount: Decimal) -> str:
 
 def status_text(status: Status) -> str:
     lines = [f"State: {status.state}{f', since {iso(status.since)}' if status.since else ''}. {say(status.cause)}"]
+    if status.sandbox_pin:
+        lines.insert(0, "This is the demo's sandbox: no key, no money, no venue.")
     if status.machine:
         lines.append(f"Machine: {status.machine} ({status.hash})")
     if title := status.champion:
@@ -76,9 +80,27 @@ def review_text(review: Review, status: Status) -> str:
             f"Gates: {', '.join(gates)}.",
             f"Profit at the paper fee of {review.paper_fee:.2%}: {_dollars(review.profit)}. {real}",
             f"Isolation: {review.isolation}.",
+            f"Coverage: {review.coverage:.1%}. Orders that expired for want of a quote: {review.expired_orders}.",
             "Verifier: the season verifies. It does not prove:" if review.verified else "Verifier: the season FAILS.",
             *(f"  {finding}" for finding in review.findings),
             f"Rehearsed for {status.rehearsed_hours} hours.",
             *([book_text("rehearsal", rehearsal)] if rehearsal else []),
+        ]
+    )
+
+
+def evidence_text(home: Home, review: Review) -> str:
+    from app.evidence.season import season_evidence
+    from app.evidence.wording import WARNINGS
+
+    with Store.open(home) as store:
+        found = season_evidence(store, review.season, home).of(review.champion.machine)
+    assert found is not None
+    return "\n".join(
+        [
+            f"Evidence of skill: {found.grade}. {found.sentence}",
+            *(f"  Warning: {WARNINGS[warning]}" for warning in found.warnings),
+            *(f"  {question.text} {question.answer}" for question in found.questions),
+            NOTICE,
         ]
     )

@@ -19,7 +19,7 @@ from app.mirror.book import Book, Order
 from app.mirror.broker import Account, Balance, KeyRefused, Offer, Placed, Rejected, currency, to_step
 from app.mirror.events import AnyEvent, BookName, Task
 from app.mirror.journal import Journal
-from app.mirror.watch import QuoteWatch
+from app.mirror.watch import DUST_DOLLARS, QuoteWatch
 from app.rules.book import STANDARD
 from app.rules.money import ZERO, divide_down, down, exact
 
@@ -79,7 +79,7 @@ class Trader:
         for order in self._book.orders.values():
             self._look_up(order)
 
-    def work(self, *, may_buy: bool) -> None:
+    def work(self, *, may_buy: bool, reconciled: bool = True) -> None:
         """After `settle`. Sales go first, since they free cash; a robot's own tasks keep their order."""
         for order in self._book.orders.values():
             if order.id in self._absent and self._worth_resending(order, may_buy):
@@ -91,7 +91,7 @@ class Trader:
                     continue
                 if side == "sell":
                     self._sell(task)
-                elif may_buy and not self._book.orders:  # an open order may yet spend the cash
+                elif may_buy and reconciled and not self._book.orders:  # an open order may yet spend the cash
                     self._buy(task)
         self._pauses = {source: pause for source, pause in self._pauses.items() if self._book.task(source)}
 
@@ -146,17 +146,20 @@ class Trader:
             unheld = not task.attempts and task.paper_price is not None
             self._finish(task, *([self._note("not_held", task, None, dropped=True)] if unheld else []))
             return
-        if (offer := self._offer(task)) is None:
-            return
         share = lot.quantity if task.sold == task.held else divide_down(lot.quantity * task.sold, task.held)
-        owed, product = min(share if task.owed is None else task.owed, lot.quantity), offer.product
-        if not _is_sellable(owed, offer):
+        owed, offer = min(share if task.owed is None else task.owed, lot.quantity), self._offer(task)
+        if offer is None and owed * self._book.bids[task.coin] >= DUST_DOLLARS:
+            return
+        if offer is None or not _is_sellable(owed, offer):
             # A robot's remainder goes with its next sale. When everything is sold off, it is left to the owner.
             left: list[AnyEvent] = [self._note("remainder", task, owed, dropped=not task.attempts)]
             if task.lot == task.coin:
                 left.append(events.Released(book=self._name, lot=task.lot, quantity=lot.quantity))
+            elif offer and task.attempts and owed < offer.product.base_step:
+                left = []  # only rounding
             self._finish(task, *left)
             return
+        product = offer.product
         available = self._account.balances().get(currency(task.coin), Balance()).available
         if _is_sellable(min(owed, available), offer):
             most = min(product.base_max, divide_down(product.quote_max, offer.quote.bid))
@@ -191,11 +194,9 @@ class Trader:
             self._look_up(self._book.orders[order.id])
         elif not first:
             self._refused.add(order.id)
-        elif task.side == "buy":
-            voided = events.Voided(book=self._name, id=order.id, why=answer.why)
-            self._finish(task, voided, self._note("refused", task, order.size, dropped=True))
         else:
-            self._journal.record(events.Voided(book=self._name, id=order.id, why=answer.why))
+            notes = [self._note("refused", task, order.size)] if task.attempts == 1 else []
+            self._journal.record(events.Voided(book=self._name, id=order.id, why=answer.why), *notes)
 
     @exact
     def _look_up(self, order: Order) -> None:

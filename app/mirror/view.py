@@ -46,6 +46,8 @@ class SeasonView:
     deals: list[Deal] = field(default_factory=list)
     quoted: list[tuple[int, datetime]] = field(default_factory=list)  # each hour's `quotes`: its seq, and when sought
     ending: SeasonClose | SeasonStop | None = None
+    coverage: float = 1.0
+    expiries: int = 0  # of all machines' orders
 
     @property
     def number(self) -> int:

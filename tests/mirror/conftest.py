@@ -1,5 +1,8 @@
 import pytest
 
+from app.clock import RealClock
+from app.mirror.access import Access
+from app.mirror.files import Files
 from tests.support.mirrors import Bench, fake_account
 
 
@@ -18,3 +21,8 @@ def bench(home, venue):
 def live(bench):
     """Signed for $1,000, so the scale is 2."""
     return bench.rehearse().sign()
+
+
+@pytest.fixture
+def access(home):
+    return Access(Files.of(home), RealClock())

@@ -118,8 +118,8 @@ def test_a_lost_buy_is_not_sent_again_once_it_is_late(live):
 def test_a_refusal_with_status_200_books_nothing_and_a_sale_stays_owed(live):
     answer_orders(live, refusal("INSUFFICIENT_FUND"), placing=False)
     live.copy("buy", 100)
-    assert (live.book.cash, live.book.is_flat, live.notes()) == (1000, True, ["refused"])
-    live.copy("buy", 100)
+    assert (live.book.cash, live.book.lots, live.notes()) == (1000, {}, ["refused"])
+    live.tick(5)
     answer_orders(live, refusal("ORDER_ENTRY_DISABLED"), placing=False, times=3)
     live.copy("sell", 1)
     assert len(live.book.tasks) == 1
@@ -185,6 +185,15 @@ def test_what_is_under_the_minimum_gets_a_note_and_blocks_nothing(live):
     assert live.notes()[:2] == ["under_minimum", "remainder"]
     assert [side for side, _ in live.sent()] == ["BUY", "BUY", "SELL"]
     assert live.venue.balances["BTC"] < Decimal("1e-8") and not live.book.tasks
+
+
+def test_dust_in_a_delisted_coin_does_not_keep_the_turn_from_passing(live):
+    live.copy("buy", 20, coin=ETH, robot="h1")
+    live.copy("sell", 1, coin=ETH, robot="h1")
+    live.venue.product_changes[ETH] = None
+    live.ledger.close("bob")
+    live.tick(60, times=2)
+    assert (live.state.mode, live.notes()) == ("rehearsal", ["remainder"])
 
 
 def test_a_limit_only_market_keeps_its_sale_owed_and_holds_up_no_other(live):

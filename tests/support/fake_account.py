@@ -37,10 +37,11 @@ def _decoded(part):
 class FakeAccount(FakeCoinbase):
     def __init__(self, market, clock, port=0):
         super().__init__(market, clock, port)
+        self._first_key = ec.generate_private_key(ec.SECP256R1())
         self.reset()
 
     def reset(self, key=None):
-        self.key = key or ec.generate_private_key(ec.SECP256R1())
+        self.key = key or self._first_key
         self.permissions = {"can_view": True, "can_trade": True, "can_transfer": False, "portfolio_uuid": "main"}
         self.balances, self.holds = defaultdict(Decimal, USD=Decimal(10_000)), defaultdict(Decimal)
         self.fee, self.fee_on_top = Decimal("0.012"), False

@@ -4,8 +4,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
+from functools import cache
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
+from argon2 import PasswordHasher
 from msgspec import structs
 
 from app.clock import HandClock, whole_hour
@@ -52,6 +56,14 @@ def refused(code):
 def fake_account():
     with FakeAccount(StoredMarket("fake", {BTC: {}, ETH: {}}), HandClock(START)) as venue:
         yield venue
+
+
+@cache
+def _clients(venue):
+    """Once for each venue: a ccxt client is slow to make."""
+    clock = SimpleNamespace(now=lambda: venue.clock.now())
+    account = CoinbaseAccount(venue.url, Key(KEY_NAME, pem(venue.key)), timeout=60)
+    return VenuePrices(venue.url, clock, rate_limit=False, timeout=60), account
 
 
 class HandLedger:
@@ -152,11 +164,12 @@ class HandLedger:
 class Bench:
     """Season 1 is over, and `ace` won it, unless `close` says otherwise. Bitcoin costs $50,000 and Ether $2,000."""
 
-    def __init__(self, home, venue, *, key=None, champion="ace", opening=None, **close):
+    def __init__(self, home, venue, *, champion="ace", opening=None, **close):
         self.home, self.venue, self.clock, self.alerts = home, venue, HandClock(START), []
-        venue.reset(key)
+        venue.reset()
         venue.clock, venue.prices = self.clock, {BTC: Decimal(50_000), ETH: Decimal(2000)}
-        prices = VenuePrices(venue.url, self.clock, rate_limit=False, timeout=60)
+        prices, account = _clients(venue)
+        prices._products.clear()
         self.ledger = HandLedger(self.clock, prices.name)
         self.ledger.open(**opening or {})
         self.ledger.close(champion, **close)
@@ -167,11 +180,12 @@ class Bench:
             ledger=self.ledger,
             prices=prices,
             examiner=self.ledger,
-            account=None if key else CoinbaseAccount(venue.url, Key(KEY_NAME, pem(venue.key)), timeout=60),
+            account=account,
             alert=lambda title, body: self.alerts.append(f"{title}. {body}"),
         )
         self.restart()
-        self.owner.access.set_pin(PIN)
+        with patch("app.mirror.access._HASHER", PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)):
+            self.owner.access.set_pin(PIN)  # cheap to check, thousands of times
         self.token = self.owner.access.pair(self.owner.access.invite("phone"))
 
     @property

@@ -1,0 +1,33 @@
+"""Handing a request to the mirror."""
+
+from functools import partial
+from typing import TypeVar
+
+import anyio
+from fastapi import Request, Response
+
+from app.mirror import wire
+from app.mirror.files import Files
+from app.mirror.words import Refused
+from app.web.owner.guards import is_private
+
+_PATIENCE_SECONDS = {"status": 10.0, "review": 10.0, "pair": 30.0, "kill": 30.0}
+_THREADS = 16
+
+T = TypeVar("T")
+
+
+async def relay(request: Request, asked: wire.Request, kind: type[T]) -> T:
+    if not is_private(request):
+        raise Refused("plain_http")
+    state = request.app.state
+    # Threads of its own: a crowd on the public pages can't keep the off switch waiting, nor a stuck mirror them.
+    state.owner_threads = getattr(state, "owner_threads", None) or anyio.CapacityLimiter(_THREADS)
+    patience = _PATIENCE_SECONDS.get(asked.action, wire.PATIENCE_SECONDS)
+    ask = partial(wire.ask, Files.of(state.site.home).socket, asked, kind, patience)
+    return await anyio.to_thread.run_sync(ask, limiter=state.owner_threads)
+
+
+async def fills_download(request: Request, token: str) -> Response:
+    text = await relay(request, wire.Request(action="fills", token=token), str)
+    return Response(text, media_type="text/csv", headers={"Content-Disposition": 'attachment; filename="fills.csv"'})

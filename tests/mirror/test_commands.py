@@ -1,0 +1,138 @@
+"""`league mirror`, as real processes on the real clock."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+
+from app.clock import RealClock
+from app.mirror import public
+from app.mirror.files import Files
+from app.mirror.words import _WORDS
+from tests.support.browser import DESKTOP, PHONE, audit, chromium, visit
+from tests.support.commands import LEAGUE, assert_refused, environment, league, league_json
+from tests.support.fake_account import KEY_NAME
+from tests.support.mirrors import PIN
+
+
+def wait_for(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.fixture
+def holding(live):
+    """Live and holding Bitcoin, as a mirror that has just died would leave it."""
+    live.copy("buy", 100)
+    live.clock.advance_to(datetime.now(UTC))
+    live.venue.clock = RealClock()
+    return live
+
+
+def test_kill_stops_and_sells_with_every_process_down_and_the_pin_locked(holding):
+    for _ in range(3):
+        with pytest.raises(Exception, match="wrong"):
+            holding.ask("kill", pin="000000")
+    status = league_json("mirror", "kill", "--home", holding.home.path, "--wait", 300, **holding.venue.settings)
+    assert (status["state"], status["holds_coins"]) == ("off", False)
+    assert holding.venue.balances["BTC"] < Decimal("1e-8")
+
+
+@pytest.mark.full
+def test_kill_is_durable_though_nothing_else_works(holding, tmp_path):
+    (tmp_path / "broken.env").write_text("this is no setting")
+    done = league("mirror", "kill", "--home", holding.home.path, LEAGUE_ENV_FILE=tmp_path / "broken.env")
+    assert done.returncode == 1 and "is off" in done.stderr and "Traceback" not in done.stderr
+    assert league_json("mirror", "status", "--home", holding.home.path)["state"] == "off"
+    holding.restart()
+    holding.copy("buy", 100)
+    assert [side for side, _ in holding.sent()] == ["BUY", "SELL"]
+
+
+@pytest.mark.full
+def test_a_first_day_with_no_season_leaks_no_secret(bench, tmp_path):
+    venue, home = bench.venue, tmp_path / "first-day"
+    venue.clock, said = RealClock(), []
+
+    def mirror(*arguments, stdin=""):
+        done = league("mirror", *arguments, "--home", home, stdin=stdin)
+        said.append(done.stdout + done.stderr)
+        return done
+
+    assert json.loads(mirror("status", "--json").stdout)["state"] == "off" and not home.exists()
+    assert_refused(mirror("check"), "LEAGUE_MIRROR_KEY_FILE")
+    assert_refused(mirror("set-pin", stdin="123\n"), "6 to 64 digits")
+    settings = environment(**venue.settings, LEAGUE_LOG_LEVEL="debug")
+    with subprocess.Popen(
+        [*LEAGUE, "mirror", "serve", "--home", home], env=settings, stderr=subprocess.PIPE
+    ) as process:
+        try:
+            wait_for((home / "mirror-socket" / "heartbeat").exists)
+            assert_refused(mirror("approve"), "no champion")
+            assert_refused(mirror("rehearse"), "No live season")
+            assert_refused(mirror("pair", "--url", "http://league.example"), "HTTPS")
+            assert mirror("set-pin", stdin=PIN).returncode == 0
+            checked = mirror("check", "--round-trip", "--wait", 300, stdin=PIN)
+            assert checked.returncode == 0 and "1.20%" in checked.stdout and "Fills: 2" in checked.stdout
+            assert mirror("report", "--csv", tmp_path / "fills.csv").returncode == 0
+            code = json.loads(league("mirror", "pair", "--json", "--home", home).stdout)["code"]
+        finally:
+            process.terminate()
+        said.append(process.communicate()[1].decode())
+    assert process.returncode == 0 and len((tmp_path / "fills.csv").read_text().splitlines()) == 3
+    written = [path.read_bytes().decode("latin-1") for path in tmp_path.rglob("*") if path.is_file()]
+    key = venue.settings["LEAGUE_MIRROR_KEY_SECRET"].splitlines()[1]
+    for secret in (key, KEY_NAME, f'"{PIN}"', f" {PIN}", code, "Bearer ey"):
+        assert not [text for text in said + written if secret in text]
+
+
+@pytest.mark.full
+def test_the_demo_has_a_sandbox_that_reaches_no_venue(bench, tmp_path):
+    command = [*LEAGUE, "demo", "--home", tmp_path / "demo", "--days", "1", "--port"]
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert_refused(league(*command[3:], taken.getsockname()[1]), "in use")
+    assert not (tmp_path / "demo").exists()
+    (tmp_path / "live.env").write_text("LEAGUE_DATABASE_URL=postgresql://127.0.0.1:1/live")
+    settings = environment(**bench.venue.settings, LEAGUE_ENV_FILE=tmp_path / "live.env")
+    with subprocess.Popen(
+        [*command, "0"], env=settings, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as demo:
+        try:
+            url = next(word for line in demo.stderr for word in line.split() if word.endswith("/owner"))
+            with chromium() as browser, visit(browser, PHONE, "es") as page:
+                wait_for(lambda: page.goto(url) and page.locator("#approve").count())
+                assert "sin clave, sin dinero" in page.inner_text("main") and audit(page) == []
+                pin = page.inner_text("main .notice >> nth=0").split()[-1].rstrip(".")
+                page.fill("#approve [name=capital]", "250,50")
+                page.check("#approve [name=key_is_restricted]")
+                page.fill("#approve [name=pin]", pin)
+                page.click("#approve button")
+                assert page.inner_text("h1") == "En real" and "Dinero real" not in page.inner_text("main")
+                page.fill("#kill [name=pin]", pin)
+                page.click("#kill button")
+                assert page.inner_text("h1") == "Apagado"
+                with visit(browser, DESKTOP, "en", "dark") as wide:
+                    wide.goto(url)
+                    assert audit(wide) == []
+        finally:
+            demo.terminate()
+    assert bench.venue.requests == []
+
+
+def test_the_owner_is_told_once_when_the_mirror_goes_silent_and_once_when_it_is_back(home):
+    told, files = [], Files.of(home)
+    watch = public.SilenceWatch(home, lambda title, body: told.append(body), "es")
+    watch.poll()
+    files.create()
+    for age in (1000, 2000, 0, 0):
+        files.heartbeat.touch()
+        os.utime(files.heartbeat, (time.time() - age,) * 2)
+        watch.poll()
+    assert told == [_WORDS["silent"][1], _WORDS["heard_again"][1]]
