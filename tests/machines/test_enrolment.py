@@ -115,7 +115,7 @@ def test_a_folder_that_holds_something_private_is_refused(tmp_path, monkeypatch,
     monkeypatch.setenv("XDG_DATA_HOME", str(folder / "xdg"))
     write_machine(folder / held)
     rivals = [folder / held] if held == "rival" else []
-    assert f"holds {folder / held}" in refusal(folder, *rivals, private=[folder / "data"])
+    assert f"holds {folder / held}" in refusal(folder, *rivals, private=[folder / held] * (held == "data"))
 
 
 @pytest.mark.parametrize("granted", ["data", "home/keys", "settings", "agents/b", "xdg", "/proc", "temp", "checkout"])
