@@ -104,7 +104,7 @@ def check(
 def _sandbox(isolation: str) -> Finding:
     if isolation == "none":
         return Finding("sandbox", "warning", "It ran with no sandbox, so this check can't say that it works in one.")
-    return Finding("sandbox", "ok", f"It ran inside the sandbox ({isolation}).")
+    return Finding("sandbox", "ok", f"It was tried inside the sandbox ({isolation}).")
 
 
 def _check_of(fault: Failed) -> str:

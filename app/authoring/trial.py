@@ -1,6 +1,7 @@
 """One short season for one machine: the real referee and sandbox, generated prices, and a stand-in for a model."""
 
 import json
+import re
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -55,7 +56,9 @@ def play_trial(folder: Path, roster: Roster, rules: Rules, deadline: float, *, r
 
     with suppress(_Faulted), closing(_Watched(start, trial, rules.days * 12 if restart else None)) as machines:
         _, trial.entries = replay_in_memory(plan, market, machines, clock)
-    trial.log = log_tail(log_path(home, 1, roster.entrants[0].name), 40)
+    # A traceback names the snapshot, which is about to be deleted; the author needs their own files' names.
+    log = log_path(home, 1, roster.entrants[0].name)
+    trial.log = re.sub(rf"{re.escape(str(log.parent.resolve()))}[/\\](code|sdk)[/\\]", "", log_tail(log, 40))
     return trial
 
 

@@ -92,6 +92,6 @@ def test_the_command_shows_the_traceback_and_nothing_that_a_terminal_obeys(tmp_p
     folder = machine(tmp_path / "mine", SDK.format("raise ValueError('\\x1b[2Joops')"))
     done = league("agent", "check", ".", "--deadline", 200, cwd=folder)
     assert done.returncode == 1
-    assert 'agent.py", line 7, in decide' in done.stdout
+    assert 'File "agent.py", line 7, in decide' in done.stdout
     assert "mine did not pass" in done.stdout
     assert "\x1b" not in done.stdout
