@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from app import logs
 from app.cli.common import HomeOption, HostOption, PortOption, command
 from app.home import home_to_read
 from app.settings import Settings
@@ -16,5 +17,6 @@ def run(home: HomeOption = None, port: PortOption = None, host: HostOption = Non
     """Serve the site and the API alone."""
     from app.web.server import serve
 
+    logs.configure("web")
     settings = Settings.load()
     serve(home_to_read(home), host or settings.host, settings.port if port is None else port, workers)

@@ -103,14 +103,10 @@ class Follower:
         if view and view.checkpoint == checkpoint:
             return view
         if view is None or view.size >= checkpoint.size:  # the database was put back to an earlier state
-            view = SeasonView(opening_of(self._store, number), checkpoint)
+            opening = next(self._store.entries(number, 0, 1))
+            assert isinstance(opening, SeasonOpen)
+            view = SeasonView(opening, checkpoint)
         return view.advanced(self._store.entries(number, view.size, checkpoint.size), checkpoint)
-
-
-def opening_of(store: Store, number: int) -> SeasonOpen:
-    opening = next(store.entries(number, 0, 1))
-    assert isinstance(opening, SeasonOpen)
-    return opening
 
 
 def entries_at(store: Store, number: int, seqs: Sequence[int]) -> list[Entry]:

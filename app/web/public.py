@@ -1,14 +1,15 @@
 """The league as the public may see it: all that lies under the latest checkpoint, and nothing beyond."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi.responses import HTMLResponse
 
-from app.rules.entries import Entry, SeasonClose, SeasonStop
+from app.reports.seasons import State, summaries
+from app.rules.entries import SeasonClose
 from app.web.caching import MADE_AT_HEAD
-from app.web.follower import Head, opening_of
+from app.web.follower import Head
 from app.web.language import N_
 from app.web.pages import render
 from app.web.site import Site, TheSite
@@ -17,7 +18,6 @@ from app.web.view import MachineIndex, SeasonView
 SeasonNumber = Annotated[int, Path(ge=1, le=2**31 - 1, examples=[1])]
 DayNumber = Annotated[int, Path(ge=1, le=2**31 - 1, examples=[1])]
 Seq = Annotated[int, Path(ge=0, le=2**53 - 1, description="An entry's number in the season's log.")]
-Status = Literal["running", "closed", "stopped", "abandoned"]
 
 
 @dataclass(frozen=True)
@@ -35,16 +35,13 @@ class Public:
     def latest(self) -> SeasonView | None:
         return None if self.head.season is None else self.season(self.head.season)
 
-    def status(self, number: int, last: Entry | None) -> Status:
-        """Of the season whose last public entry is `last`. Only its successor can say that it was given up."""
-        if isinstance(last, SeasonClose | SeasonStop):
-            return "closed" if isinstance(last, SeasonClose) else "stopped"
-        previous = self.head.upcoming.previous if self.head.upcoming else None
-        if number != self.head.season:
-            later = (each for each in self.site.store.seasons() if each > number)
-            previous = opening_of(self.site.store, next(later)).previous
-        # It names a later season than this one only if that one was lost whole, and this one's end with it.
-        return "abandoned" if previous and previous.season >= number else "running"
+    def state(self, view: SeasonView) -> State:
+        if ending := view.season.ending:
+            return "closed" if isinstance(ending, SeasonClose) else "stopped"
+        if view.number == self.head.season and not self.head.upcoming:
+            return "running"
+        # Only its successor can say that it was given up.
+        return next(each.state for each in summaries(self.site.store) if each.season == view.number)
 
     def page(self, template: str, view: SeasonView | None, **context: object) -> HTMLResponse:
         """A page about one season, labelled with its mode."""

@@ -7,11 +7,15 @@ import sys
 from functools import partial
 
 import uvicorn
+from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
+from app import logs
 from app.errors import BadInput
 from app.home import Home
+from app.ledger.cosignatures import listed_witnesses
 from app.ledger.store import Store
+from app.settings import Settings
 from app.web.application import create_app
 
 
@@ -35,15 +39,23 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def _worker_app(home: Home) -> FastAPI:
+    logs.configure("web")
+    return create_app(home)
+
+
 def serve(home: Home, host: str, port: int, workers: int = 1) -> None:
     with listen(host, port) as listener:
-        # Here, so that a bad database is one clear message and not a crash in each worker.
+        # Here, so that a bad setting or database is one clear message and not a crash in each worker.
+        Settings.load()
+        listed_witnesses()
         Store.open(home).close()
         config = uvicorn.Config(
-            partial(create_app, home),
+            partial(create_app if workers == 1 else _worker_app, home),
             factory=True,
             workers=workers,
             access_log=False,
+            log_config=None,
             log_level="warning",
             server_header=False,
             timeout_graceful_shutdown=5,

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
+from app.ledger.store import Store
 from app.rules.entries import Answer, Entry, Expiry, Fault, Fill, MachineEntry, Refusal
 from app.rules.records import Decision, ModelCall
+from app.web.follower import entries_at
+from app.web.view import SeasonView, within
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,13 @@ class MachineHour:
     moves: list[Move]  # orders first
     events: list[MachineEntry]  # whatever else happened to the machine
     calls: list[tuple[int, int, ModelCall]]  # the entry that records each, and its place there
+
+
+def latest_hours(store: Store, view: SeasonView, name: str, count: int) -> list[MachineHour]:
+    """Hours in which every robot held without a word are passed over."""
+    index = view.machines[name]
+    seqs = [seq for hour in index.eventful[-count:] for seq in within(index.seqs, view.span(hour, hour + 1))]
+    return machine_hours(entries_at(store, view.number, seqs))
 
 
 def machine_hours(entries: Iterable[Entry]) -> list[MachineHour]:

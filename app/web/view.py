@@ -18,7 +18,6 @@ from app.rules.fold import apply, begin
 from app.rules.records import Entrant
 
 E = TypeVar("E", bound=Entry)
-Turn = kinds.Answer | kinds.Fault | kinds.SitOut
 LifeEvent = kinds.Birth | kinds.Death | kinds.Brake | kinds.ProbationEnd
 
 
@@ -31,7 +30,7 @@ class MachineIndex:
         self.talks = array("q")  # the entries that record calls to its model
         self.trades = array("q")  # each trade's first fill
         self.life: list[LifeEvent] = []
-        self.last_turn: Turn | None = None
+        self.eventful = array("q")  # the hours in which it said something, or something befell it
 
 
 class SeasonView:
@@ -115,8 +114,9 @@ class SeasonView:
 
     def _index_for_machine(self, entry: kinds.MachineEntry, index: MachineIndex) -> None:
         index.seqs.append(entry.seq)
-        if isinstance(entry, Turn):
-            index.last_turn = entry
+        hour, silent = self.hour_number(entry.hour), isinstance(entry, kinds.Answer) and not entry.decisions
+        if not silent and hour not in index.eventful[-1:]:
+            index.eventful.append(hour)
         if isinstance(entry, kinds.Answer):
             index.answers.append(entry.seq)
             self.answers.append(entry.seq)

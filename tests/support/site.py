@@ -106,3 +106,18 @@ class Page(HTMLParser):
 
     def handle_data(self, text):
         self._texts.append(text)
+
+
+def pages_of(client):
+    """One address of each kind of page that the league has now. `client` is a test client, or an httpx one."""
+    paths = ["/", "/diary", "/seasons", "/rules", "/mirror"]
+    if not client.get("/api/seasons").json()["seasons"]:
+        return paths
+    names = [machine["name"] for machine in client.get("/api/seasons/1/machines").json()["machines"]]
+    name = LONG_NAME if LONG_NAME in names else names[0]
+    trade = client.get(f"/api/seasons/1/trades?machine={name}").json()["items"][0]["seq"]
+    answer = client.get(f"/api/seasons/1/decisions?machine={name}").json()["items"][0]
+    own = ["/diary/2", f"/machines/{name}", f"/machines/{name}/days/2", "/trades", f"/trades/{trade}"]
+    own += ["/machines/turncoat?coin=SHIB-USD"] if "turncoat" in names else []
+    own += [f"/conversations/{answer['seq']}/0"] if answer["calls"] else []
+    return paths + [f"/seasons/1{path}" for path in own]

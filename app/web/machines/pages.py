@@ -15,7 +15,7 @@ from app.web.language import N_, gettext, reader_of, speaking_to
 from app.web.machines.api import machine_detail, robot_states
 from app.web.public import DayNumber, SeasonNumber, Seq, ThePublic, begun_day, machine_of
 from app.web.seasons.graduation import checks
-from app.web.turns import machine_hours
+from app.web.turns import latest_hours, machine_hours
 from app.web.view import MachineIndex, SeasonView, within
 
 router = APIRouter(prefix="/seasons/{season}", include_in_schema=False)
@@ -45,8 +45,6 @@ def machine_page(public: ThePublic, season: SeasonNumber, name: str, coin: str |
     traded = Counter(trade.opening.coin for trade in trades)
     coin, stake = coin or view.season.rules.guardian_coin, float(view.season.rules.stake)
     marks = _marks(view, [trade for trade in trades if trade.opening.coin == coin])
-    last = view.hour_number(index.last_turn.hour) if index.last_turn else 0
-    recent = within(index.seqs, view.span(max(last + 1 - _HOURS_SHOWN, 0), len(view.hours)))
     with speaking_to(reader_of(public.request)):
         value, fall = _value_charts(view, index, stake)
         prices = charts.chart(view.curve_hours, [charts.Line(coin, "price", view.prices[coin])], marks=marks[-_MARKS:])
@@ -63,7 +61,7 @@ def machine_page(public: ThePublic, season: SeasonNumber, name: str, coin: str |
         traded=traded,
         marks_left_out=max(len(marks) - _MARKS, 0),
         trades=trades[: -_TRADES_SHOWN - 1 : -1],
-        hours=machine_hours(entries_at(store, season, recent)),
+        hours=latest_hours(store, view, name, _HOURS_SHOWN),
         talks=machine_hours(entries_at(store, season, index.talks[-_TALKS_SHOWN:])),
     )
 

@@ -24,6 +24,7 @@ router = APIRouter(prefix="/api/seasons", tags=["seasons"])
 
 @dataclass(frozen=True)
 class SeasonDetail(SeasonSummary):
+    size: int
     day: int
     hour: HourState | None
     opening: SeasonOpen
@@ -57,11 +58,12 @@ def list_seasons(public: ThePublic) -> Response:
 def get_season(public: ThePublic, season: SeasonNumber) -> Response:
     """Its rules and entrants, its latest checkpoint, and where the hour stands."""
     view = public.season(season)
-    brief = summary(public, view.opening, view.season.ending, view.size)
+    brief = summary(view.opening, view.season.ending, public.state(view))
     detail = SeasonDetail(
         **vars(brief),
+        size=view.size,
         day=view.day,
-        hour=hour_state(view, public.site.clock.now()) if brief.status == "running" else None,
+        hour=hour_state(view, public.site.clock.now()) if brief.state == "running" else None,
         opening=view.opening,
         checkpoint=view.checkpoint.note.decode(),
         notice=notice(view.opening.mode),

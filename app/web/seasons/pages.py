@@ -8,6 +8,7 @@ from fractions import Fraction
 from fastapi import APIRouter, Response
 
 from app.ledger.cosignatures import cosigners
+from app.mirror import public as mirror
 from app.rules import entries as kinds
 from app.rules.book import STANDARD
 from app.rules.days import change
@@ -16,7 +17,7 @@ from app.web.language import gettext, reader_of, speaking_to
 from app.web.public import DayNumber, Public, SeasonNumber, ThePublic, begun_day
 from app.web.seasons.hour import hour_state
 from app.web.seasons.summaries import seasons
-from app.web.turns import MachineHour, machine_hours
+from app.web.turns import latest_hours
 from app.web.view import SeasonView
 
 router = APIRouter(include_in_schema=False)
@@ -90,17 +91,8 @@ def day_results(view: SeasonView, day: int) -> list[DayResult]:
     return sorted(results, key=lambda result: -result.change)
 
 
-def _latest_hour(view: SeasonView, name: str) -> MachineHour | None:
-    """From the fold, which holds all that has happened to a machine since its last answer."""
-    turn = view.machines[name].last_turn
-    if turn is None:
-        return None
-    since = (entry for entry in view.season.machines[name].results if entry.seq > turn.seq)
-    return machine_hours([turn, *since])[-1]
-
-
 def _now(public: Public, view: SeasonView) -> Response:
-    status, now = public.status(view.number, view.season.ending), public.site.clock.now()
+    state, now = public.state(view), public.site.clock.now()
     with speaking_to(reader_of(public.request)):
         ranked = (view.machines[row.name] for row in view.standings.machines)
         lines = [charts.Line(index.entrant.name, f"c{index.colour % 8}", index.curve) for index in ranked]
@@ -110,13 +102,14 @@ def _now(public: Public, view: SeasonView) -> Response:
     return public.page(
         "seasons/now.html",
         view,
-        status=status,
+        state=state,
         is_latest=is_latest,
         upcoming=public.head.upcoming if is_latest else None,
-        hour=hour_state(view, now) if status == "running" else None,
+        hour=hour_state(view, now) if state == "running" else None,
         race=race,
         yesterday={result.name: result.change for result in day_results(view, len(view.days))} if view.days else None,
-        latest_hours={name: _latest_hour(view, name) for name in view.machines},
+        latest_hours={name: latest_hours(public.site.store, view, name, 1) for name in view.machines},
         latest_trades=[view.trades[seq] for seq in reversed(view.trade_seqs[-_LATEST_TRADES:])],
         witnesses=cosigners(public.site.store, view.number),
+        mirror=mirror.latest(public.site.store),
     )

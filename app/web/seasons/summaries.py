@@ -1,25 +1,24 @@
-"""Every season at a glance, from its first and last entries alone."""
+"""The list of seasons, with how each ended."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from app.ledger.notices import Upcoming
 from app.reports.all_time import AllTimeRow, all_time
+from app.reports.seasons import State, ends_of_seasons, summaries
 from app.rules.book import DAY
 from app.rules.entries import Entry, SeasonClose, SeasonOpen, SeasonStop
 from app.rules.records import Mode
-from app.web.follower import opening_of
-from app.web.public import Public, Status
+from app.web.public import Public
 
 
 @dataclass(frozen=True)
 class SeasonSummary:
     season: int
     mode: Mode
-    status: Status
+    state: State
     start: datetime
     end: datetime
-    size: int
     champion: str | None
     winners: tuple[str, ...]  # first by final value, whether or not they graduated
     stopped_at: datetime | None
@@ -33,16 +32,15 @@ class Seasons:
     upcoming: Upcoming | None
 
 
-def summary(public: Public, opening: SeasonOpen, last: Entry | None, size: int) -> SeasonSummary:
+def summary(opening: SeasonOpen, last: Entry | None, state: State) -> SeasonSummary:
     close = last if isinstance(last, SeasonClose) else None
     stop = last if isinstance(last, SeasonStop) else None
     return SeasonSummary(
         season=opening.season,
         mode=opening.mode,
-        status=public.status(opening.season, last),
+        state=state,
         start=opening.start,
         end=opening.start + opening.rules.days * DAY,
-        size=size,
         champion=close.champion if close else None,
         winners=tuple(result.machine for result in close.results if result.rank == 1) if close else (),
         stopped_at=stop.at if stop else None,
@@ -51,9 +49,8 @@ def summary(public: Public, opening: SeasonOpen, last: Entry | None, size: int) 
 
 
 def seasons(public: Public) -> Seasons:
-    store, ends, summaries = public.site.store, [], []
-    for number in store.seasons():
-        if number <= (public.head.season or 0) and (size := store.published_size(number)):
-            ends.append((opening_of(store, number), next(store.entries(number, size - 1, size))))
-            summaries.append(summary(public, *ends[-1], size))
-    return Seasons(summaries, all_time(ends), public.head.upcoming)
+    store = public.site.store
+    ends = [pair for pair in ends_of_seasons(store) if pair[0].season <= (public.head.season or 0)]
+    states = {each.season: each.state for each in summaries(store)}
+    listed = [summary(opening, last, states[opening.season]) for opening, last in ends]
+    return Seasons(listed, all_time(ends), public.head.upcoming)
