@@ -43,8 +43,8 @@ class Notifier:
         if self.failures.get(step) != message:
             self.failures = self.failures | {step: message}
             log.warning("%s: %s", step, message, exc_info=None if expected else error)
-            if not expected:
-                self._tell("bug")
+            if isinstance(error, OSError) or not expected:
+                self._tell("disk" if isinstance(error, OSError) else "bug")
 
     def succeeded(self, step: str) -> None:
         if step in self.failures:

@@ -94,7 +94,7 @@ def evidence_text(home: Home, review: Review) -> str:
     from app.evidence.wording import WARNINGS
 
     with Store.open(home) as store:
-        found = season_evidence(store, review.season, home).of(review.champion.machine)
+        found = season_evidence(store, review.season, home, verify=True).of(review.champion.machine)
     assert found is not None
     return "\n".join(
         [

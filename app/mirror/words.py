@@ -63,6 +63,8 @@ _WORDS: dict[str, tuple[str, str]] = {
     "silent": ("The mirror has gone silent, so no brake is being watched. Look at the server.",
                "El espejo no da señales, así que nadie vigila los frenos. Revisa el servidor."),
     "heard_again": ("The mirror is running again.", "El espejo vuelve a funcionar."),
+    "disk": ("The mirror can't write to its disk, so it can neither buy nor sell. Look at the server.",
+             "El espejo no puede escribir en su disco, así que no puede comprar ni vender. Revisa el servidor."),
     "bug": ("The mirror hit a bug, and keeps trying. Its log has the cause.",
             "El espejo tuvo un fallo y sigue intentándolo. La causa está en el log del servidor."),
     # The key

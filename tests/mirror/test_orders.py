@@ -1,6 +1,8 @@
 """What must not happen to an order, through real ccxt."""
 
+import errno
 from decimal import Decimal
+from unittest.mock import patch
 
 import pytest
 
@@ -262,6 +264,18 @@ def test_cash_that_left_the_account_halts_at_the_next_start(live):
     live.restart()
     live.tick(20, times=2)
     assert (live.state.mode, live.state.cause) == ("halted", "shortfall")
+
+
+def test_with_a_full_disk_nothing_is_sent_and_the_owner_is_told(live):
+    live.ledger.fill("buy", 100)
+    live.mirror.catch_up()
+    with patch("app.mirror.journal.os.fsync", side_effect=OSError(errno.ENOSPC, "No space left on device")):
+        live.tick(5, times=2)
+    assert live.venue.posted == [] and "disk" in live.alerts[-1]
+    live.tick(5)
+    live.restart()
+    assert live.sent() == [("BUY", 200)]
+    live.assert_books_agree()
 
 
 def test_the_report_and_the_sheet_hold_the_venues_figures(live):
