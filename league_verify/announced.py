@@ -27,7 +27,7 @@ def check_standings(found: Entry, due: Entry) -> set[str]:
 
 
 def check_diary(found: Entry, days: list[Entry], at_least: int) -> set[str]:
-    """A site's diary may be behind its ledger, though not behind its standings."""
+    """A site's diary may be behind its ledger, so it needs only `at_least` days."""
     further: set[str] = set()
     told = found.get("days")
     due = {"days": days[: max(at_least, len(told) if type(told) is list else 0)]}

@@ -169,7 +169,11 @@ class _Verification:
             raise Fault("standings", None, "the site's standings are of a size that its signed ledger never had")
         standings, days = announced
         unknown = check_standings(source.document("standings"), standings)
-        unknown |= check_diary(source.document("diary"), season.diary, days)
+        # A day can close between two replies, and the later one still come from a cache.
+        diary = source.document("diary")
+        unknown |= check_diary(diary, season.diary, max(days - isinstance(source, Site), 0))
+        if len(diary["days"]) < days:
+            self.report.not_proved.append(f"That the site's diary is up to date: it leaves out day {days}.")
         if isinstance(source, Files):
             check_diary_text(source, season.opening.season, season.opening.mode, season.diary)
             self.report.proved.append("The standings, the diary and the three sheets say what the ledger says.")

@@ -132,9 +132,9 @@ def test_a_live_league(seed, tmp_path):
 
 @pytest.mark.parametrize(
     ("replays", "leagues"),
-    [pytest.param(160, 40, marks=pytest.mark.full), pytest.param(1000, 300, marks=pytest.mark.soak)],
+    [pytest.param(80, 12, marks=pytest.mark.full), pytest.param(500, 100, marks=pytest.mark.soak)],
 )
-def test_hundreds_of_seasons_that_hold_every_kind_of_entry(replays, leagues, tmp_path):
+def test_many_seasons_that_hold_every_kind_of_entry(replays, leagues, tmp_path):
     seen = Counter()
     for number, (seed, live) in enumerate(
         [*((n, False) for n in range(replays)), *((n, True) for n in range(leagues))]

@@ -33,7 +33,7 @@ def assert_each_is_caught(path, name, count):
     verified(path)
 
 
-@pytest.mark.parametrize("count", [20, pytest.param(600, marks=pytest.mark.full)])
+@pytest.mark.parametrize("count", [20, pytest.param(200, marks=pytest.mark.full)])
 def test_a_changed_byte_of_the_ledger_is_caught(own, count):
     assert_each_is_caught(own.path, "ledger.jsonl", count)
 

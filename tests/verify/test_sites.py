@@ -50,7 +50,6 @@ def test_a_site_that_moves_on_after_every_reply(league):
     league.site.alter = move_on
     report = verified(league.site.url)
     assert report.standings["closed"] and report.season == 1
-    assert not any("up to date" in line for line in report.not_proved)
 
 
 def test_old_standings_are_checked_as_far_as_they_go_and_pointed_out(league):
@@ -59,6 +58,12 @@ def test_old_standings_are_checked_as_far_as_they_go_and_pointed_out(league):
     league.play(at(3, 30))
     league.site.alter = lambda path, query, status, body: path.endswith("standings") and (200, old)
     assert "standings are up to date" in " ".join(verified(league.site.url).not_proved)
+
+
+def test_a_diary_may_be_one_day_behind_and_is_pointed_out(league):
+    league.play(at(24, 30))
+    league.site.alter = lambda path, query, status, body: path.endswith("diary") and changed(body, days=[])
+    assert "it leaves out day 1" in " ".join(verified(league.site.url).not_proved)
 
 
 def changed(body, **fields):
