@@ -34,6 +34,7 @@ class Book(Record, frozen=True, kw_only=True):
     capital: Decimal = ZERO
     cash: Decimal = ZERO
     account: str | None = None
+    machine: str | None = None
     lots: dict[str, Lot] = field(default_factory=dict)
     tasks: tuple[Task, ...] = ()
     orders: dict[str, Order] = field(default_factory=dict)

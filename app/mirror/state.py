@@ -93,7 +93,8 @@ def _applied(state: State, event: Event, at: datetime) -> State:
             same = state.title and event.title and state.title.pick == event.title.pick
             return replace(state, title=event.title, rehearsed=state.rehearsed if same else None)
         case events.Rehearsing():
-            state = _put(replace(state, pick=event.pick), "rehearsal", Book(capital=event.capital, cash=event.capital))
+            fresh = Book(capital=event.capital, cash=event.capital, machine=event.pick.machine)
+            state = _put(replace(state, pick=event.pick), "rehearsal", fresh)
             return _changed(state, "rehearsal", "owner_rehearses" if event.by_owner else "new_champion", at)
         case events.Signed():
             return _changed(_signed(state, event, at), "live", "signed", at)
@@ -160,7 +161,9 @@ def _signed(state: State, signature: events.Signed, at: datetime) -> State:
     lost_today = old.day == at.date() and ZERO < old.cash < old.day_open
     day_open = divide_up(cash * old.day_open, old.cash) if lost_today else cash
     book = Book(capital=signature.capital, cash=cash, account=signature.account, day=at.date(), day_open=day_open)
-    state = _put(_put(state, "live", book), "rehearsal", Book())
+    rehearsal = state.books["rehearsal"]  # only its result is kept
+    result = Book(capital=rehearsal.capital, cash=rehearsal.value({}, state.fee), machine=rehearsal.machine)
+    state = _put(_put(state, "live", replace(book, machine=signature.pick.machine)), "rehearsal", result)
     return replace(state, pick=signature.pick, signature=signature, lost_capital=None, orders_known_until=at)
 
 

@@ -13,6 +13,7 @@ from app.rules.records import Gates, Record
 
 
 class BookStatus(Record, frozen=True, kw_only=True):
+    machine: str | None
     capital: Decimal
     value: Decimal
     result: Decimal
@@ -81,6 +82,7 @@ def status_of(journal: Journal, switched_off: bool, bids: dict[str, Decimal]) ->
         if book.capital or found.fills:
             value = book.value(bids, state.fee)
             books[name] = BookStatus(
+                machine=book.machine,
                 capital=book.capital,
                 value=value,
                 result=value - book.capital,

@@ -13,7 +13,7 @@ from app.mirror.words import say
 from app.reports.labels import NOTICE
 from app.rules.money import cents, plain
 
-_HEADINGS = {"rehearsal": "Rehearsal (no money)", "live": "Real money", "check": "The check's round trip (real money)"}
+_HEADINGS = {"rehearsal": "Rehearsal (no money)", "live": "The account", "check": "The check's round trip (real money)"}
 
 
 def _dollars(amount: Decimal) -> str:
@@ -56,7 +56,7 @@ def book_text(name: BookName, book: BookStatus) -> str:
     causes = ", ".join(f"{count} {cause.replace('_', ' ')}" for cause, count in report.dropped.items())
     lines.append(f"Orders dropped: {causes or 'none'}.")
     lines += (f"{iso(note.at)} {note.coin}: {say(note.what)}" for note in report.notes[:5])
-    return "\n  ".join([_HEADINGS[name], *lines])
+    return "\n  ".join([_HEADINGS[name] + (f": {book.machine}" if book.machine else ""), *lines])
 
 
 def account_text(account: AccountCheck) -> str:
@@ -73,7 +73,7 @@ def review_text(review: Review, status: Status) -> str:
     real = "Your account's fee is not known."
     if review.profit_at_account_fee is not None:
         real = f"At your account's {review.account_fee:.2%}: {_dollars(review.profit_at_account_fee)}."
-    rehearsal = status.books.get("rehearsal") if status.machine == review.champion.machine else None
+    rehearsal = status.books.get("rehearsal")
     return "\n".join(
         [
             f"Champion of season {review.season}: {review.champion.machine} ({review.champion.hash})",

@@ -65,7 +65,9 @@ async def _page(request: Request, refusal: Refused | None = None, typed: dict[st
             )
     context = {"status": status, "review": review, "evidence": evidence, "key": form_key(token)}
     kept = {name: (typed or {}).get(name, "") for name in ("capital", "keep")}
-    response = _render(request, "page.html", refusal, typed=kept, **context)
+    response = _render(
+        request, "page.html", refusal, typed=kept, mode="synthetic" if status.sandbox_pin else None, **context
+    )
     return _remember(request, response, token) if token and not status.sandbox_pin else response
 
 
