@@ -93,7 +93,7 @@ class Arena:
     def crown(self, name):
         """Through the first season, which `name` wins, and the first hour of the second."""
         self.make_graduate(name)
-        self.play_to(START + 90 * DAY + HOUR)
+        self.play_to(START + STANDARD.days * DAY + HOUR)
         self.mirror.tick()
 
 
