@@ -114,6 +114,9 @@ def _program(entrant: Entrant, blobs: Mapping[str, Blob], base: Path, limits: Li
         **dict.fromkeys(("LEAGUE_SCRATCH", "HOME", "TMPDIR"), str(scratch)),
         "PYTHONPATH": os.pathsep.join(map(str, libraries)),
     }
+    if os.path.basename(program) == "java":  # left alone, it reserves gigabytes of address space
+        sizes = f"-Xmx{limits.memory_mb // 4}m -XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=64m"
+        environment["JAVA_TOOL_OPTIONS"] = f"{sizes} -XX:ActiveProcessorCount=1 -XX:-UsePerfData"
     obstacle = packages.Restorer(entrant.dependencies).obstacle
     obstacle()  # so that packages which were lost are on their way before the hour
     return Program(entrant.name, code, base / _LOG, (program, *arguments), environment, cage, obstacle)

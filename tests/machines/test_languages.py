@@ -65,6 +65,19 @@ int main(void) {
   }
 }
 """
+JAVA = r"""
+class Agent {
+  public static void main(String[] arguments) {
+    for (var lines = new java.util.Scanner(System.in); lines.hasNextLine(); ) {
+      String line = lines.nextLine();
+      int time = line.indexOf("\"time\":");
+      if (line.startsWith("{\"type\":\"start")) System.out.println("{\"type\":\"ready\"}");
+      if (line.startsWith("{\"type\":\"hour"))
+        System.out.println("{\"type\":\"decisions\",\"decisions\":[]," + line.substring(time, time + 29) + "}");
+    }
+  }
+}
+"""
 PYTHON = agent_source()
 WRITTEN = {
     "sh": (["sh", "x.sh"], {"x.sh": SHELL}),
@@ -94,6 +107,13 @@ def test_a_script_plays(home, tmp_path, name):
     if name in ("bash", "node", "perl"):
         need_program(name, {"node": "nodejs"}.get(name, name))
     assert_plays(home, write_folder(tmp_path / name, *WRITTEN[name]))
+
+
+@pytest.mark.soak
+def test_java_plays(home, tmp_path):
+    folder = write_folder(tmp_path / "a", ["java", "Agent"], {"Agent.java": JAVA})
+    subprocess.run([need_program("javac", "default-jdk-headless"), "Agent.java"], cwd=folder, check=True)
+    assert_plays(home, folder)
 
 
 def test_a_binary_plays_even_if_it_lost_its_mode(home, tmp_path):

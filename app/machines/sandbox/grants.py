@@ -74,6 +74,9 @@ def _runtime(program: str) -> frozenset[str]:
     language, prefix = re.split(r"[^a-z]", name)[0], os.path.dirname(folder)
     if language in _SHELLS:
         granted |= {os.path.realpath("/bin"), os.path.realpath("/usr/bin")}  # a script may end by exec-ing one
+    elif language == "java" and os.path.isfile(os.path.join(prefix, "release")):
+        # A Java runtime has a folder to itself, and Linux distributions move its settings to /etc.
+        granted |= {prefix, *(entry.path for entry in _entries("/etc") if entry.name.startswith("java"))}
     elif language and os.path.basename(folder) == "bin" and program != PYTHON:
         granted.update(_libraries(os.path.join(prefix, "lib")))
         for place in ("lib", "lib64", "share"):
