@@ -124,6 +124,7 @@ def test_a_tree_of_any_depth_and_modes_is_removed(tmp_path):
 STAY = "open(os.environ['LEAGUE_SCRATCH'] + '/pid', 'w').write(str(os.getpid())); time.sleep(300)"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("flags", [[], ["--no-sandbox"]], ids=["sandbox", "no-sandbox"])
 def test_no_machine_outlives_a_referee_that_is_killed(home, tmp_path, flags):
     need_sandbox()

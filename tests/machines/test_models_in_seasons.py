@@ -134,6 +134,7 @@ def test_recorded_answers_are_given_only_for_the_same_ask(home, tmp_path, fake, 
     assert len(fake.requests) == 2
 
 
+@pytest.mark.full
 def test_replay_estimates_first_shows_the_cost_hides_the_key_and_can_reuse(home, tmp_path, fake, assign, monkeypatch):
     need_sandbox()
     monkeypatch.setenv("LEAGUE_TEST_KEY", KEY)

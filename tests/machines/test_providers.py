@@ -164,6 +164,14 @@ def test_a_server_that_refuses_a_field_is_asked_its_own_way_from_then_on(fake, a
     assert fake.requests[-1].body["max_completion_tokens"] == 1024
 
 
+@pytest.mark.parametrize(("reply", "in_prompt"), [("Well, it depends.", True), ("{}", False)])
+def test_a_server_that_ignores_a_schema_gets_the_next_in_the_prompt(fake, assign, reply, in_prompt):
+    fake.reply, broker = lambda request: reply, ProviderBroker()
+    assign()
+    assert [ask(broker, schema=SCHEMA).text for _ in range(2)] == [reply, reply]
+    assert ["fits this schema" in request.prompt for request in fake.requests] == [False, in_prompt]
+
+
 @both
 def test_a_key_that_is_echoed_goes_no_further(fake, assign, caplog, provider):
     caplog.set_level(logging.DEBUG)

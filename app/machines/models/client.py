@@ -71,6 +71,8 @@ class Client:
             else:
                 if status == 200:
                     if completion := dialects.read(self._assignment, data, len(content)):
+                        if dialects.ignored_schema(request, completion):
+                            quirks.add("no_schema")
                         self._quirks = quirks
                         return completion
                     if (status := _status_inside(data)) == 200:

@@ -10,7 +10,7 @@ from app.machines.models.asks import Completion, Message, Request
 from app.machines.models.assignments import Assignment
 
 Quirk = Literal["max_completion_tokens", "no_temperature", "no_schema"]
-"""What a server has shown, by refusing a request, that it needs."""
+"""What a server has shown, by refusing or ignoring part of a request, that it needs."""
 
 MAX_TEXT_CHARACTERS = 200_000
 _REFUSED = "the model refused to answer"
@@ -80,6 +80,12 @@ def quirk_shown(sent: dict[str, Any], complaint: str) -> Quirk | None:
     if "temperature" in sent and "temperature" in complaint:
         return "no_temperature"
     return "no_schema" if {"response_format", "output_config"} & sent.keys() else None
+
+
+def ignored_schema(request: Request, completion: Completion) -> bool:
+    """Some servers drop a schema without a word, and then the model has never seen it."""
+    wants_object = (request.schema or {}).get("type") == "object"
+    return wants_object and completion.text is not None and not completion.truncated and "{" not in completion.text
 
 
 def read(assignment: Assignment, data: bytes, sent_bytes: int) -> Completion | None:
