@@ -49,7 +49,7 @@ def check_reply(data: bytes, request: TimeStampRequest, message: bytes, roots: l
         if stated is not None:
             accuracy = timedelta(0, stated.seconds or 0, stated.micros or 0, stated.millis or 0)
         return Token(data, time, time + timedelta(seconds=1) + accuracy, signer)
-    except (ValueError, OverflowError):
+    except (ValueError, TypeError, OverflowError, x509.InvalidVersion):
         raise BadReply("sent something that is not a time-stamp") from None
 
 

@@ -100,14 +100,14 @@ def _certificates(file: Path) -> list[x509.Certificate]:
         raise BadInput(f"{_ROOTS}: {file} is over 1 MB, so it is not an authority's certificate.")
     # Pasting from a web page indents lines and spaces them out.
     text = re.sub(r"\s*\n\s*", "\n", decode_text(data)).encode()
-    with suppress(ValueError):
+    with suppress(ValueError, x509.InvalidVersion):
         return [x509.load_der_x509_certificate(data)]
     for load, source in (
         (x509.load_pem_x509_certificates, text),
         (pkcs7.load_pem_pkcs7_certificates, text),
         (pkcs7.load_der_pkcs7_certificates, data),
     ):
-        with suppress(ValueError, UnsupportedAlgorithm):
+        with suppress(ValueError, UnsupportedAlgorithm, x509.InvalidVersion):
             return load(source)
     raise BadInput(f"{_ROOTS}: {file} is not a certificate in PEM, DER or PKCS #7. Download it again, or remove it.")
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from app.bounded_http import printable
 from app.errors import BadInput
 from app.witness.alarm import Alarm
 from app.witness.audit import Audit, audited, check_link
@@ -24,8 +25,9 @@ def compare(first: Path, second: Path) -> list[Agreement]:
     (one, key), (other, other_key) = _opened(first), _opened(second)
     if key != other_key:
         if one.url == other.url or key.name == other_key.name or key.public == other_key.public:
-            raise Alarm("new_key", f"One league showed these witnesses two identities: {key} and {other_key}.")
-        raise BadInput(f"{first} and {second} are records of different leagues: {key} and {other_key}.")
+            shown = f"{key} and {other_key}"
+            raise Alarm("new_key", printable(f"By these witnesses' word, one league has two keys: {shown}.", 700))
+        raise BadInput(f"{first} and {second} are records of different leagues. See the key in each witness.json.")
     agreements = []
     longest: dict[int, Audit] = {}
     for season in sorted({*one.seasons(), *other.seasons()}):

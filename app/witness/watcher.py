@@ -180,7 +180,6 @@ class Watcher:
         received = whole_second(self._clock.now() + timedelta(microseconds=999_999))
         record.admit([latest])
         if latest.size < record.tree.size:
-            self._remote.cached = True
             self._say_once(
                 f"stale {record.season}",
                 f"Season {record.season}: the site shows {latest.size} entries, fewer than before. They agree with "

@@ -16,6 +16,7 @@ from app.witness.alarm import Alarm, Silence
 from app.witness.compare import compare
 from app.witness.cosigner import Cosigner
 from app.witness.watcher import SeasonSummary
+from league_verify import verify
 from league_verify.notes import open_checkpoint, parse_key
 from tests.support import vectors
 from tests.support.authority import LocalAuthority
@@ -68,6 +69,20 @@ def test_an_honest_league_is_mirrored_witnessed_and_cosigned(league, monkeypatch
         assert (league.folder / "ana/1/cosignatures.jsonl").read_bytes() == dict(season_files(store, 1))[
             "cosignatures.jsonl"
         ]
+
+
+def test_the_verifier_takes_the_sites_stamps_and_cosignatures_and_the_witnesss_record(league, monkeypatch):
+    monkeypatch.setenv("LEAGUE_WITNESSES", str(COSIGNER.key))
+    witness = league.witness(cosigner=COSIGNER)
+    with LocalAuthority(league.folder / "tsa", certificates="unsorted", intermediate=True) as tsa:
+        for minute in (3, 11, 63, 71):
+            league.play(at(0, minute), tsa=tsa)
+            witness.visit()
+            tsa.rotate()
+    report = verify(league.site.url, witnesses=[league.folder / "ana"], roots=[tsa.root_file])
+    assert report.ok, report.fault
+    assert report.standings["attested"] == 1
+    assert (report.witnesses[0]["seals_held"], report.cosignatures[0]["seals_held"]) == (2, 2)
 
 
 def test_an_unlisted_witness_keeps_its_cosignature_and_is_told_what_to_ask(league):
