@@ -99,6 +99,24 @@ def test_without_its_record_a_used_key_signs_nothing(home, backup, signed, damag
     assert_refused(home, signed, "missing or damaged")
 
 
+def test_a_record_that_was_cut_to_nothing_or_is_itself_old_signs_nothing(home, backup, signed):
+    with Store.open(home) as store:
+        first = store.checkpoints(1)[0]
+    for record in (b"", first.note):
+        home.high_water_file.write_bytes(record)
+        assert_refused(home, signed, "league restore")
+
+
+def test_an_abandoned_season_is_never_signed_again(home, backup, signed):
+    record = HighWater(home.high_water_file)
+    record.abandon(record.last())
+    copy_database(backup, home.sqlite_file)
+    with League.open(home, "live") as league, pytest.raises(WouldFork):
+        league.store.append(1, league.store.size(1), [b"{}"] * 20)
+        league.log(1).publish()
+    assert signed == []
+
+
 def test_a_lost_or_swapped_key_signs_nothing(home, backup, signed):
     home.key_file("live").unlink()
     assert_refused(home, signed, "is missing")

@@ -67,6 +67,7 @@ def test_the_page_before_a_season_and_for_one_that_is_unknown(home):
         assert [client.get(f"/verify?season={bad}").status_code for bad in (3, 2**70, 0, "x")] == [404, 404, 422, 422]
 
 
+@pytest.mark.full
 def test_the_downloaded_verifier_is_the_one_that_the_page_names_and_runs_alone(home, tmp_path):
     steady_game().replay(home)
     with TestClient(create_app(home)) as client, Store.open(home) as store:

@@ -230,6 +230,7 @@ def stop(home, season):
     change_wishes(home, stop=StopRequest(season, "as the test asks"))
 
 
+@pytest.mark.full
 def test_it_follows_closed_stopped_and_abandoned_seasons(league):
     witness = league.witness()
     league.play(at(25, 30))
