@@ -68,7 +68,7 @@ def run(
     folders = machine_folders(agents, extra=extra or ())
     models = {} if no_models else assigned_models() if reuse is None else _models_of(place, reuse)
     roster = enrol(folders, rules, models=models, no_sandbox=no_sandbox, private=[place.path, data], notify=tell)
-    market = load_folder(data, None if coins is None else coins.split(","), rules)
+    market = load_folder(data, None if coins is None else coins.split(","), rules, first_hour)
     for warning in check_covers(market, first_hour, rules):
         tell(f"warning: {warning}")
     plan = Plan(

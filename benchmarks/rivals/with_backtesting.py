@@ -1,0 +1,28 @@
+import sys
+
+import pandas as pd
+from backtesting import Backtest, Strategy
+from crossing import FEE, STAKES, WARM_UP_HOURS, hours
+
+
+class Crossing(Strategy):
+    short = long = 0
+
+    def init(self) -> None:
+        closes = pd.Series(self.data.Close)
+        self.above = self.I(lambda: closes.rolling(self.short).mean() > closes.rolling(self.long).mean())
+
+    def next(self) -> None:
+        if len(self.data) > WARM_UP_HOURS and self.above[-1] != bool(self.position):
+            self.buy() if self.above[-1] else self.position.close()
+
+
+candles = pd.read_csv(sys.argv[1], index_col=0, parse_dates=True).rename(columns=str.title)
+candles[["Open", "High", "Low", "Close"]] /= 1e6  # it trades only whole units
+trades = 0
+for machine in range(5):
+    for desk, stake in enumerate(STAKES, 1):
+        short, long = hours(machine, desk)
+        test = Backtest(candles, Crossing, cash=stake, commission=FEE, finalize_trades=True)
+        trades += test.run(short=short, long=long)["# Trades"]
+print(trades)
