@@ -51,6 +51,7 @@ lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	for machine in agents/*/; do $(BIN)/mypy $$machine || exit 1; done
 	$(BIN)/lint-imports
 
 format: dev

@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 
 SHARED = Path(os.environ.get("LEAGUE_TEST_DATA") or ROOT.parent / "shared").resolve()
 for name in [name for name in os.environ if name.startswith("LEAGUE_")]:
-    if name != "LEAGUE_TEST_DATA":
+    if not name.startswith("LEAGUE_TEST_"):
         del os.environ[name]
 
 

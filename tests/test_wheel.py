@@ -1,0 +1,130 @@
+"""The league as a stranger gets it: installed by pip, outside the checkout, in a path with spaces and accents."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+
+from app import __version__
+from app.clock import RealClock
+from tests.support.commands import OFFLINE, ROOT
+from tests.support.fake_coinbase import FakeCoinbase, generated_around
+from tests.support.postgres import free_port
+from tests.support.seasons import wild_market, write_candles
+
+pytestmark = pytest.mark.full
+
+
+def pip(python, *arguments):
+    done = subprocess.run([python, "-m", "pip", *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+class Installed:
+    def __init__(self, folder, source, python):
+        self.folder, self.venv = folder, folder / "entorno ñ"
+        subprocess.run([python, "-m", "venv", self.venv], check=True)
+        pip(self.venv / "bin" / "python", "install", "--no-compile", "-c", ROOT / "requirements.txt", source)
+        self.environment = {**os.environ, "PYTHONPATH": str(OFFLINE), "XDG_DATA_HOME": str(folder / "datos de José")}
+
+    def start(self, *arguments, **settings):
+        command = [self.venv / "bin" / "league", *map(str, arguments)]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment | settings, **streams)
+
+    def run(self, *arguments):
+        process = self.start(*arguments)
+        output = process.communicate()[0]
+        assert process.returncode == 0, output
+        return output
+
+    @contextmanager
+    def serving(self, *arguments, **settings):
+        port = free_port()
+        process = self.start(*arguments, "--port", port, **settings)
+        try:
+            with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as site:
+                yield site, process
+        finally:
+            process.send_signal(signal.SIGTERM)
+            output = process.communicate(timeout=120)[0]
+        assert "Traceback" not in output, output
+
+
+def wait_for(site, process, path, words):
+    deadline = time.monotonic() + 300
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            if words in (text := site.get(path).text):
+                return text
+        except httpx.TransportError:
+            pass
+        time.sleep(0.3)
+    pytest.fail(f"{path} never said {words!r}")
+
+
+def use_as_a_stranger(league):
+    assert league.run("--version") == f"league {__version__}\n"
+
+    write_candles(wild_market(1, 2, volatility=0.01), league.folder / "mis velas")
+    assert "committee" in league.run("replay", "--data", "mis velas", "--start", "2025-01-01", "--days", 2)
+    assert {machine["faults"] for machine in json.loads(league.run("standings", "--json"))["machines"]} == {0}
+    league.run("export", "--out", "exportación")
+    league.run("verify", "exportación")
+    league.run("agent", "new", "mine")
+    league.run("agent", "check", "mine")
+
+    with league.serving("demo", "--days", 3) as (site, process):
+        page = wait_for(site, process, "/?lang=es", "committee")
+        assert 'lang="es"' in page
+        assert "sintétic" in page.lower()
+        for path in [*re.findall(r'"(/static/[^"]+)"', page), "/verify/league_verify.py", "/rules", "/owner"]:
+            assert site.get(path).status_code == 200, path
+        league.run("verify", site.base_url)
+
+    clock = RealClock()
+    with (
+        FakeCoinbase(generated_around(clock.now()), clock) as venue,
+        league.serving("run", LEAGUE_VENUE_URL=venue.url) as (site, process),
+    ):
+        wait_for(site, process, "/", "committee")
+
+
+@pytest.fixture
+def folder():
+    with tempfile.TemporaryDirectory(prefix="liga de años ") as path:
+        yield Path(path)
+
+
+@pytest.fixture
+def checkout(folder):
+    """What git would give a stranger: the tracked files alone."""
+    copy = folder / "source"
+    listed = subprocess.run(["git", "ls-files", "-z"], cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    for name in filter(None, listed.split("\0")):
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, copy / name)
+    return copy
+
+
+def test_the_wheel_holds_everything(folder, checkout):
+    pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", folder, checkout)
+    shutil.rmtree(checkout)
+    use_as_a_stranger(Installed(folder, next(folder.glob("*.whl")), sys.executable))
+
+
+@pytest.mark.soak
+def test_a_git_address_installs_it(folder):
+    """LEAGUE_TEST_PYTHON names another interpreter to try."""
+    python = os.environ.get("LEAGUE_TEST_PYTHON") or sys.executable
+    use_as_a_stranger(Installed(folder, f"git+{ROOT.as_uri()}", python))
