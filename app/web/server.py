@@ -12,6 +12,7 @@ from uvicorn.supervisors import Multiprocess
 
 from app import logs
 from app.errors import BadInput
+from app.evidence import worker
 from app.home import Home
 from app.ledger.cosignatures import listed_witnesses
 from app.ledger.store import Store
@@ -39,19 +40,20 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _worker_app(home: Home) -> FastAPI:
+def _app_with_logs(home: Home) -> FastAPI:
     logs.configure("web")
     return create_app(home)
 
 
 def serve(home: Home, host: str, port: int, workers: int = 1) -> None:
+    """Until interrupted. The evidence is worked out beside it, by one process however many workers there are."""
     with listen(host, port) as listener:
         # Here, so that a bad setting or database is one clear message and not a crash in each worker.
         Settings.load()
         listed_witnesses()
         Store.open(home).close()
         config = uvicorn.Config(
-            partial(create_app if workers == 1 else _worker_app, home),
+            partial(create_app if workers == 1 else _app_with_logs, home),
             factory=True,
             workers=workers,
             access_log=False,
@@ -64,7 +66,8 @@ def serve(home: Home, host: str, port: int, workers: int = 1) -> None:
         if workers == 1:
             config.load()
         print(f"The site is at {address_of(listener)} (Ctrl+C stops it).", file=sys.stderr, flush=True)
-        if workers == 1:
-            uvicorn.Server(config).run([listener])
-        else:
-            Multiprocess(config, sockets=[listener]).run()
+        with worker.running(home):
+            if workers == 1:
+                uvicorn.Server(config).run([listener])
+            else:
+                Multiprocess(config, sockets=[listener]).run()

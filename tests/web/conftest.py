@@ -5,6 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from app.clock import HandClock
+from app.evidence import cache
 from app.home import Home
 from app.ledger import codec
 from app.ledger.store import Store
@@ -35,6 +36,8 @@ def moments(tmp_path_factory):
     found["announced"] = live.until(-1, 40) and copy("announced")
     found["playing"] = live.until(108, 5) and copy("playing")
     found["closed"] = live.to_the_close() and copy("closed")
+    with Store.open(found["playing"].home) as store:
+        cache.refresh(found["playing"].home, store)  # the closed season's evidence is left pending
     return found
 
 

@@ -81,7 +81,7 @@ def test_the_front_page_keeps_itself_current_in_the_readers_zone(browser, home):
 
         with served(home, live.clock) as url:
             page.goto(url)
-            assert page.inner_text("#hour") == "Sealed at 07:30, fills at 07:40"
+            assert page.inner_text("#hour").strip() == "Sealed at 07:30, fills at 07:40"
             live.until(2, 30)
             assert soon("#hour:has-text('filled at 07:40')")
             live.clock.advance_to(live.clock.now() + 2 * HOUR)
@@ -104,6 +104,7 @@ def test_the_api_reference_works_offline_under_the_same_policy(browser, moments)
         page.goto(url + "/docs")
         page.click("[data-path='/api/seasons/{season}/standings']")
         page.click("text=Try it out")
+        page.fill("input[placeholder=season]", "1")
         page.click("button.execute")
         assert '"benchmark"' in page.inner_text(".live-responses-table")
         assert audit(page, axe=False) == []

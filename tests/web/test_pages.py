@@ -45,9 +45,7 @@ def test_every_kind_of_link_leads_somewhere(playing):
     kinds = {
         re.sub(r"[0-9a-f]{64}|\d+|(?<=machines/)[^/]+|(?<=machine=)\w+", "N", link): link for link in sorted(links)
     }
-    statuses = {
-        link: playing.get(link).status_code for link in kinds.values() if not link.startswith(("/owner", "/verify"))
-    }
+    statuses = {link: playing.get(link).status_code for link in kinds.values() if link != "/owner"}
     assert {link: status for link, status in statuses.items() if status != 200} == {}
     assert len(statuses) > 20
 
@@ -80,6 +78,7 @@ def test_a_forced_sales_receipt_gives_its_cause_in_the_readers_language(closed, 
 def test_a_machines_page_shows_its_family_and_its_isolation(playing):
     turncoat = Page(playing.get("/seasons/1/machines/turncoat")).text
     assert "h1 ETH † Dead" in turncoat and "h5 SHIB Probation" in turncoat and "No sandbox" in turncoat
+    assert playing.get("/api/seasons/1/evidence/turncoat").json()["sentence"] in turncoat
     committee = Page(playing.get("/seasons/1/machines/committee")).text
     assert "The committee has no language model" in committee and "landlock+seccomp" in committee
 

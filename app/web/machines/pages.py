@@ -10,6 +10,7 @@ from app.reports.trades import Trade, side_of, time_of
 from app.rules.book import HOUR
 from app.rules.entries import Answer, Fault
 from app.web import charts
+from app.web.evidence.view import panel
 from app.web.follower import entries_at
 from app.web.language import N_, gettext, reader_of, speaking_to
 from app.web.machines.api import machine_detail, robot_states
@@ -52,6 +53,7 @@ def machine_page(public: ThePublic, season: SeasonNumber, name: str, coin: str |
         "machines/machine.html",
         view,
         machine=detail,
+        evidence=panel(public.site.home, season, name),
         checks=checks(view, detail.standing),
         robots=robot_states(view, name),
         value_chart=value,

@@ -1,6 +1,7 @@
 from fastapi import APIRouter, Response
 
 from app.rules.book import STANDARD
+from app.web.evidence.view import luck_panel
 from app.web.public import Public, SeasonNumber, ThePublic
 from app.web.view import SeasonView
 
@@ -18,4 +19,5 @@ def season_rules(public: ThePublic, season: SeasonNumber) -> Response:
 
 
 def _page(public: Public, view: SeasonView | None) -> Response:
-    return public.page("rulebook/rules.html", view, book=view.season.rules if view else STANDARD, standard=STANDARD)
+    book = view.season.rules if view else STANDARD
+    return public.page("rulebook/rules.html", view, book=book, standard=STANDARD, luck=luck_panel())
