@@ -7,7 +7,6 @@ import threading
 from collections.abc import Sequence
 from typing import Any, Self
 
-from app import environment
 from app.errors import BadInput
 from app.logs import Scrubber
 from app.settings import Section, Settings
@@ -32,7 +31,7 @@ class Alerts:
         self, urls: Sequence[str] = (), language: str = "en", retry_seconds: Sequence[float] = RETRY_SECONDS
     ) -> None:
         self.language = language
-        self._scrub = Scrubber(environment.everything())
+        self._scrub = Scrubber.from_settings()
         self.addresses = [Address(number, url, retry_seconds) for number, url in enumerate(urls, 1)]
 
     @classmethod

@@ -2,11 +2,12 @@
 
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from urllib.parse import unquote
 
 from pydantic import BeforeValidator
@@ -50,6 +51,11 @@ class Scrubber:
                 secrets |= {password, unquote(password)}
         self._secrets = sorted((each for each in secrets if len(each) >= _MIN_SECRET_LENGTH), key=len, reverse=True)
 
+    @classmethod
+    def from_settings(cls) -> Self:
+        # A model's key may have any name.
+        return cls({**os.environ, **environment.everything()})
+
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, HIDDEN)
@@ -86,7 +92,7 @@ def configure(process_name: str) -> None:
     settings = LogSettings.load()
     as_json = settings.log_format == "json" or (settings.log_format == "auto" and not sys.stderr.isatty())
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Formatter(process_name, as_json, Scrubber(environment.everything())))
+    handler.setFormatter(_Formatter(process_name, as_json, Scrubber.from_settings()))
     logging.basicConfig(level=settings.log_level.upper(), handlers=[handler], force=True)
     logging.captureWarnings(True)
     for name in _TALKATIVE:

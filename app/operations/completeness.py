@@ -73,7 +73,7 @@ def require_complete(
     # A record that others have passed came back from an image of the disk, and proves nothing.
     if testimony == Testimony() and (record is None or position(record) < signed):
         raise CheckFailed(
-            f"Nothing was restored for signing yet. {_end_of(season)}, but the record of what the key last signed is "
+            f"The league may not sign yet. {_end_of(season)}, but the record of what the key last signed is "
             "lost or out of date, so later entries may have been published. Make sure that the old referee has "
             "stopped, then add one of these:\n"
             "  --last-signed SEASON:SIZE  from the last heartbeat, or the last 'Last signed' line of the log\n"

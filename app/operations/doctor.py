@@ -77,7 +77,7 @@ def examine(launch: Launch) -> Findings:
         "second copy": _second_copy,
         "mirror": _mirror,
     }
-    scrub, told = Scrubber(environment.everything()), set()
+    scrub, told = _scrubber(), set()
     for name, check in checks.items():
         try:
             for finding in check(launch):
@@ -136,7 +136,9 @@ def _database(launch: Launch) -> Findings:
 
 def _keys(launch: Launch) -> Findings:
     key = launch.home.key_file("live")
-    files = [key, environment.env_file(), MirrorSettings.load().mirror_key_file]
+    files, scrub = [key, MirrorSettings.load().mirror_key_file], _scrubber()
+    if any(scrub(value) != value for value in environment.from_file().values()):
+        files.append(environment.env_file())
     present = [path.expanduser() for path in files if path and path.expanduser().is_file()]
     exposed = [path for path in present if os.name == "posix" and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)]
     for path in exposed:
@@ -302,6 +304,13 @@ def _mirror(launch: Launch) -> Findings:
             )
         else:
             yield Finding("mirror", "ok", "It is running.")
+
+
+def _scrubber() -> Scrubber:
+    try:
+        return Scrubber.from_settings()
+    except LeagueError:  # a `.env` that can't be read is the first check's to report
+        return Scrubber(os.environ)
 
 
 def _nearest(path: Path) -> Path:

@@ -1,6 +1,8 @@
 """The referee's process: the live league, wired to the real clock, the venue and the watchman."""
 
 import logging
+import os
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from datetime import datetime
 from functools import partial
@@ -8,6 +10,7 @@ from functools import partial
 from app.clock import RealClock, iso
 from app.errors import LeagueError
 from app.ledger import notices
+from app.ledger.high_water import WouldFork
 from app.ledger.league import League
 from app.ledger.lock import RefereeLock
 from app.machines.start import start_machines
@@ -44,21 +47,27 @@ def referee(launch: Launch, host: RealClock) -> None:
                 clock_offset_seconds=lambda: clock.offset.total_seconds(),
             )
         )
+        check_home = home_guard(league)
+
+        def before_signing(season: int) -> None:
+            check_home()
+            watchman.before_signing(season)
+
+        def on_tick(due: datetime) -> None:
+            check_home()
+            watchman.on_tick(live.season)
+
         world = World(
             clock=clock,
             market=CoinbaseMarket(venue, clock),
             plan=launch.plan,
             machines=partial(start_machines, on_alert=partial(watchman.alert, "model")),
             stamper=lambda opening: stamper_for(opening, clock),
-            before_signing=watchman.before_signing,
+            before_signing=before_signing,
             on_entries=watchman.on_entries,
             on_upcoming=partial(_announce, league),
         )
         live = stack.enter_context(closing(LiveLeague(league, world)))
-
-        def on_tick(due: datetime) -> None:
-            watchman.on_tick(live.season)
-
         try:
             run_until_stopped(Driver(live, lock, clock, watchman.on_problem, on_tick), host)
         except LeagueError as error:
@@ -66,8 +75,26 @@ def referee(launch: Launch, host: RealClock) -> None:
             raise
 
 
+def home_guard(league: League) -> Callable[[], None]:
+    """SQLite's file and its lock stay usable once deleted, so a restored league could start beside this one."""
+    database, record = league.store.database, league.home.high_water_file
+    opened = os.stat(database.name) if database.is_sqlite else None
+
+    def check() -> None:
+        try:
+            record.stat()
+            if opened is None or os.path.samestat(opened, os.stat(database.name)):
+                return
+        except FileNotFoundError:
+            pass
+        raise WouldFork(f"The league's files in {league.home.path} were deleted or replaced. Use `league restore`.")
+
+    return check
+
+
 def _announce(league: League, plan: Plan) -> None:
     notice = notices.latest(league.store)
     assert notice is not None
-    what = frozen.as_text(plan.opening(notice.season, league))
-    log.info("Season %d opens at %s, with:\n%s", notice.season, iso(plan.start), what)
+    # `league run` has printed the first season's list already.
+    listed = f" These will be frozen:\n{frozen.as_text(plan.opening(notice.season, league))}" if plan.previous else ""
+    log.info("Season %d opens at %s.%s", notice.season, iso(plan.start), listed)

@@ -73,3 +73,11 @@ def test_a_sound_league_passes_with_real_calls_and_nothing_is_written(home):
 def test_a_wrong_setting_is_a_finding_and_exit_1(home):
     done = league("doctor", "--home", home.path, LEAGUE_LANGUAGE="fr")
     assert done.returncode == 1 and done.stdout.count("LEAGUE_LANGUAGE") == 1 and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(("text", "result"), [("LEAGUE_PORT=1", "ok"), ("OPENAI_API_KEY=sesame-open", "failed")])
+def test_a_readable_env_file_fails_only_if_it_holds_a_secret(home, tmp_path, monkeypatch, text, result):
+    (tmp_path / ".env").write_text(text)
+    (tmp_path / ".env").chmod(0o644)
+    monkeypatch.setenv("LEAGUE_ENV_FILE", str(tmp_path / ".env"))
+    assert next(each for each in doctor.examine(Launch(home=home)) if each.check == "keys").result == result

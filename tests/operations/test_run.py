@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -14,10 +15,12 @@ from app.clock import HandClock, iso, whole_hour
 from app.errors import BadInput
 from app.home import Home
 from app.ledger import notices
+from app.ledger.high_water import WouldFork
 from app.ledger.league import League
 from app.ledger.store import Store
 from app.operations.launch import Launch, misspelled_settings
 from app.operations.powers import environment_for
+from app.operations.refereeing import home_guard
 from app.operations.stack import Rereader
 from app.operations.supervisor import Child, Supervisor
 from app.reports.status import RefereeWord, read_word, write_word
@@ -84,6 +87,19 @@ def test_a_lost_home_does_not_become_a_new_league_beside_its_backups(home, tmp_p
     monkeypatch.setenv("LEAGUE_BACKUP_FOLDER", str(tmp_path))
     with pytest.raises(BadInput, match="league restore"):
         Launch(home=home).check_home()
+
+
+def test_a_referee_whose_home_was_deleted_stops_even_if_a_restore_has_filled_it_again(home, tmp_path):
+    GAME.live(home, START)
+    with League.open(home, "live") as opened:
+        check = home_guard(opened)
+        check()
+        home.path.rename(tmp_path / "deleted")
+        with pytest.raises(WouldFork, match="deleted or replaced"):
+            check()
+        shutil.copytree(tmp_path / "deleted", home.path)
+        with pytest.raises(WouldFork, match="deleted or replaced"):
+            check()
 
 
 def test_each_process_gets_its_own_secrets_and_no_others(home, env_file, monkeypatch):
@@ -182,10 +198,11 @@ def test_the_whole_league_plays_an_hour_and_leaves_nothing_behind(home, tmp_path
                 first = run.child("referee")
                 machines = first.children(recursive=True)
                 first.kill()
+                hour = store.fold(1).hour + HOUR
+                clock.advance_to(hour + timedelta(seconds=31))
                 run.wait_for(lambda: "A process ended, and is being restarted" in dict(inbox.alerts))
                 run.wait_for(lambda: len(run.started("referee")) == 2 and all(map(is_gone, machines)))
-                clock.advance_to(store.fold(1).hour + timedelta(minutes=10))
-                run.wait_for(lambda: store.fold(1).covered_hours == 2)
+                run.wait_for(lambda: (season := store.fold(1)).hour == hour and season.sealed_size)
             run.wait_for(lambda: any("agent.py" in each.cmdline() for each in run.family() if not is_gone(each)))
 
             family = run.family()
