@@ -8,6 +8,7 @@ import pytest
 from app.clock import HandClock
 from app.operations import doctor
 from app.operations.launch import Launch
+from tests.support.authority import LocalAuthority
 from tests.support.commands import league
 from tests.support.operations import IDLE_MACHINE, Inbox, venue_now, write_machines
 from tests.support.postgres import free_port
@@ -58,13 +59,14 @@ def test_each_failure_is_found_with_its_remedy_and_hides_no_other(home, tmp_path
 
 
 @pytest.mark.full
-def test_a_sound_league_passes_with_real_calls_and_nothing_is_written(home):
-    with venue_now() as venue, Inbox() as inbox, Inbox() as monitor:
+def test_a_sound_league_passes_with_real_calls_and_nothing_is_written(home, tmp_path):
+    with venue_now() as venue, Inbox() as inbox, Inbox() as monitor, LocalAuthority(tmp_path / "stamps") as authority:
         settings = {"LEAGUE_ALERT_URLS": inbox.alert_url, "LEAGUE_HEARTBEAT_URL": monitor.url}
+        settings |= {"LEAGUE_STAMP_URLS": authority.url, "LEAGUE_STAMP_ROOTS": authority.root_file}
         done = league("doctor", "--home", home.path, "--json", LEAGUE_VENUE_URL=venue.url, **settings)
     assert done.returncode == 0, done.stdout + done.stderr
     passed = [each["check"] for each in json.loads(done.stdout)["checks"] if each["result"] == "ok"]
-    assert {"settings", "database", "clock", "venue", "alerts", "heartbeat"} <= set(passed)
+    assert {"settings", "database", "clock", "venue", "alerts", "heartbeat", "time-stamps"} <= set(passed)
     assert sum(check.startswith("machine ") for check in passed) == 5
     assert (len(inbox.requests), len(monitor.requests), home.path.exists()) == (1, 1, False)
 

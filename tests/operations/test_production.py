@@ -20,6 +20,7 @@ from app.operations.launch import SECTIONS
 from app.operations.roles import RolePasswords
 from app.rules.book import HOUR
 from tests.support import postgres
+from tests.support.authority import LocalAuthority
 from tests.support.commands import ROOT, assert_refused, league
 from tests.support.needs import need
 from tests.support.operations import get, running, venue_now
@@ -225,13 +226,16 @@ def test_the_compose_commands_play_an_hour_with_their_own_roles(stack):
     clock = HandClock(start - timedelta(seconds=20))
     with ExitStack() as opened:
         stack.values["LEAGUE_VENUE_URL"] = opened.enter_context(venue_now(clock)).url
+        authority = opened.enter_context(LocalAuthority(stack.folder / "authority", clock=clock))
+        stack.values["LEAGUE_STAMP_URLS"] = authority.url
+        shutil.copy(authority.root_file, stack.volume("./config") / "stamp-roots")
         stack.values["LEAGUE_COINS"] = "BTC,ETH,SOL,XRP"
         store = opened.enter_context(Store.open(Home(stack.folder / "reader", stack.url("backup"))))
         with stack.start("referee") as referee:
             referee.says("Last signed")
         clock.advance_to(start + timedelta(seconds=31))
         with stack.start("referee") as referee:
-            referee.wait_for(lambda: store.seasons() and store.published_size(1))
+            referee.wait_for(lambda: store.seasons() and store.fold(1).stamped)
         clock.advance_to(start + timedelta(minutes=10))
         services = {name: opened.enter_context(stack.start(name)) for name in ("referee", "web", "mirror", "backup")}
         services["referee"].wait_for(lambda: store.fold(1).covered_hours == 1)
