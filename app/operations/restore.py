@@ -199,12 +199,13 @@ def _require_snapshots(store: Store, season: Season, homes: Sequence[Home], agen
     needed = [each for each in season.opening.machines if season.ending is None or each.name == champion]
 
     def lacking() -> dict[str, str]:
-        named = ((digest, each.name) for each in needed for digest in (each.snapshot, each.sdk) if digest)
-        return {digest: name for digest, name in named if store.blob(digest, private_too=True) is None}
+        named = {each.snapshot: each.name for each in needed} | {each.sdk: "league_sdk" for each in needed}
+        return {key: name for key, name in named.items() if key and store.blob(key, private_too=True) is None}
 
     if wanted := lacking():
         entered = [folder for home in homes for folder in added(home).values()]
-        for folder in (Path(league_sdk.__file__).parent, *machine_folders(agents), *entered):
+        sdks = [Path(league_sdk.__file__).parent, *([agents.absolute().parent / "league_sdk"] if agents else [])]
+        for folder in (*sdks, *machine_folders(agents), *entered):
             with suppress(BadInput):
                 if (blob := snapshot.take(folder)).hash in wanted:
                     store.add_blobs([blob])
@@ -212,7 +213,7 @@ def _require_snapshots(store: Store, season: Season, homes: Sequence[Home], agen
         raise CheckFailed(
             f"Season {season.opening.season} opened after the backup, and the code of {', '.join(names)} is missing. "
             "Add the second copy with --from, or give --agents a folder with those machines as they were then, "
-            "under the release that opened the season. Failing both, use --abandon-season."
+            "and that release's league_sdk beside it. Failing both, use --abandon-season."
         )
 
 
