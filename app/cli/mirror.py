@@ -123,7 +123,10 @@ def kill(
 ) -> None:
     """Switch off at once, and sell what the mirror bought. Needs no PIN and no running process."""
     # Before anything that could fail or be slow. With --home, not even the settings are read first.
-    place = Home(home.expanduser().absolute()) if home else live_home(None)
+    try:
+        place = Home(home.expanduser().absolute()) if home else live_home(None)
+    except BadInput as error:
+        raise BadInput(f"The mirror was NOT switched off: give its folder with --home. {error}") from None
     files = Files.of(place)
     if not files.private.is_dir():
         tell(f"warning: no mirror has ever run in {place.path}. If you have one, check --home.")

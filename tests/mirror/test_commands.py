@@ -48,6 +48,7 @@ def test_kill_stops_and_sells_with_every_process_down_and_the_pin_locked(holding
 @pytest.mark.full
 def test_kill_is_durable_though_nothing_else_works(holding, tmp_path):
     (tmp_path / "broken.env").write_text("this is no setting")
+    assert_refused(league("mirror", "kill", LEAGUE_ENV_FILE=tmp_path / "broken.env"), "NOT switched off", "--home")
     done = league("mirror", "kill", "--home", holding.home.path, LEAGUE_ENV_FILE=tmp_path / "broken.env")
     assert done.returncode == 1 and "is off" in done.stderr and "Traceback" not in done.stderr
     assert league_json("mirror", "status", "--home", holding.home.path)["state"] == "off"
