@@ -13,12 +13,15 @@ from app.rules.entries import FORMAT, AnyEntry, Entry, SeasonOpen
 from app.rules.money import plain
 
 _ENCODER = msgspec.json.Encoder(order="sorted", decimal_format=plain)
+_QUICK = msgspec.json.Encoder(order="sorted")
 _DECODER: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(AnyEntry)
 
 
 def encode(value: object) -> bytes:
     """The canonical bytes of an entry, or of any other record that is hashed or stored."""
-    return _ENCODER.encode(value)
+    line = _QUICK.encode(value)
+    # `str` spells most decimals as `plain` does, at a third of the cost. These marks show where it may not have.
+    return _ENCODER.encode(value) if b"E-" in line or b"E+" in line or b'"-0' in line else line
 
 
 def decode(line: bytes) -> Entry:

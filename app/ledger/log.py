@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from app.ledger import codec
@@ -10,6 +11,8 @@ from app.ledger.checkpoints import Checkpoint, Signer
 from app.ledger.high_water import HighWater, WouldFork
 from app.ledger.store import Store
 from app.rules.entries import DayClose, Entry, SeasonStop
+
+_ENDS_A_DAY = frozenset((DayClose, SeasonStop))
 
 
 class Log(Protocol):
@@ -54,10 +57,13 @@ class SignedLog:
 
 
 class DailyLog:
-    """A replay need not make each hour durable, only each day."""
+    """A replay need not make each hour durable, only each day. A day and its checkpoint are one transaction."""
 
-    def __init__(self, log: Log) -> None:
-        self._log = log
+    def __init__(self, log: SignedLog) -> None:
+        """`log` holds the season's first entry."""
+        assert log.high_water is None  # a live season signs only what is already durable
+        self._store, self._sign = log.store, partial(log.signer.sign, log.origin)
+        self._last = log.publish()
         self._entries: list[Entry] = []
         self._blobs: list[Blob] = []
         self._due = False
@@ -65,14 +71,15 @@ class DailyLog:
     def append(self, entries: Sequence[Entry], blobs: Sequence[Blob] = ()) -> None:
         self._entries += entries
         self._blobs += blobs
-        self._due = self._due or not {DayClose, SeasonStop}.isdisjoint(map(type, entries))
+        self._due = self._due or not _ENDS_A_DAY.isdisjoint(map(type, entries))
 
     def publish(self) -> Checkpoint | None:
         if not self._due:
             return None
-        self._log.append(self._entries, self._blobs)
+        lines = list(map(codec.encode, self._entries))
+        self._last = self._store.append_signed(self._last, lines, self._blobs, self._sign)
         self._entries, self._blobs, self._due = [], [], False
-        return self._log.publish()
+        return self._last
 
 
 class MemoryLog:

@@ -1,6 +1,6 @@
 """The SQL store: every season's entries, tree and checkpoints, and the blobs that they name."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -140,16 +140,21 @@ class Store:
     def append(self, season: int, after: int, lines: Sequence[bytes], blobs: Iterable[Blob] = ()) -> None:
         """Add entries to a log that holds exactly `after`, with their nodes and blobs: all of it or none."""
         with self.database.writing() as connection:
-            size = _size(connection, season)
-            if size != after:
-                raise Stale(f"season {season} holds {size} entries, not {after}")
-            if after == 0:
-                self._register(connection, season, codec.decode(lines[0]))
-            # Loaded inside the transaction, because a copy in memory would be wrong after a rollback.
-            nodes = merkle.Frontier.load(after, partial(_nodes, connection, season)).extend(lines)
-            _insert(connection, tables.entries, [(season, seq, line) for seq, line in enumerate(lines, after)])
-            _insert(connection, tables.nodes, [(season, *node) for node in nodes])
-            _add_blobs(connection, blobs)
+            _grow(connection, season, self._tree_at(connection, season, after, lines[0]), lines, blobs)
+
+    def append_signed(
+        self, last: Checkpoint, lines: Sequence[bytes], blobs: Iterable[Blob], sign: Callable[[int, bytes], Checkpoint]
+    ) -> Checkpoint:
+        """Add entries after the checkpoint `last`, and their own checkpoint, in one transaction."""
+        season = last.season
+        with self.database.writing() as connection:
+            tree = self._tree_at(connection, season, last.size, lines[0])
+            if tree.root != last.root:
+                raise Stale(f"the tree of season {season} no longer gives the root that was signed at {last.size}")
+            _grow(connection, season, tree, lines, blobs)
+            checkpoint = sign(tree.size, tree.root)
+            _insert(connection, tables.checkpoints, [(season, checkpoint.size, checkpoint.note)])
+        return checkpoint
 
     def add_blobs(self, blobs: Iterable[Blob]) -> None:
         with self.database.writing() as connection:
@@ -158,6 +163,15 @@ class Store:
     def add_checkpoint(self, season: int, checkpoint: Checkpoint) -> None:
         with self.database.writing() as connection:
             _insert(connection, tables.checkpoints, [(season, checkpoint.size, checkpoint.note)])
+
+    def _tree_at(self, connection: sql.Connection, season: int, after: int, first_line: bytes) -> merkle.Frontier:
+        """Loaded inside the transaction, because a copy in memory would be wrong after a rollback."""
+        size = _size(connection, season)
+        if size != after:
+            raise Stale(f"season {season} holds {size} entries, not {after}")
+        if after == 0:
+            self._register(connection, season, codec.decode(first_line))
+        return merkle.Frontier.load(after, partial(_nodes, connection, season))
 
     def _register(self, connection: sql.Connection, season: int, opening: Entry) -> None:
         assert isinstance(opening, SeasonOpen) and opening.season == season
@@ -175,6 +189,14 @@ class Store:
                 f"{self.database.name} is a {identity.kind} store, so {refused} can't be played in it. "
                 "Choose another --home, or another LEAGUE_DATABASE_URL."
             )
+
+
+def _grow(
+    connection: sql.Connection, season: int, tree: merkle.Frontier, lines: Sequence[bytes], blobs: Iterable[Blob]
+) -> None:
+    _insert(connection, tables.entries, [(season, seq, line) for seq, line in enumerate(lines, tree.size)])
+    _insert(connection, tables.nodes, [(season, *node) for node in tree.extend(lines)])
+    _add_blobs(connection, blobs)
 
 
 def _identity(connection: sql.Connection) -> Identity | None:

@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from contextlib import closing
 from datetime import timedelta
+from decimal import Decimal
 
 import psycopg
 import pytest
@@ -52,6 +53,13 @@ def test_the_worked_example_of_an_entry():
     line = codec.encode(Seal(seq=7, hour=START, at=START + timedelta(seconds=7)))
     assert line == b'{"at":"2025-01-01T00:00:07Z","hour":"2025-01-01T00:00:00Z","kind":"seal","seq":7}'
     assert line.decode() in codec.__doc__
+
+
+@pytest.mark.parametrize(
+    ("number", "text"), [("1E-8", "0.00000001"), ("1E+3", "1000"), ("-0.0", "0.0"), ("-0.5", "-0.5")]
+)
+def test_a_decimal_has_one_spelling(number, text):
+    assert codec.encode({"b": Decimal(number), "a": "1"}) == f'{{"a":"1","b":"{text}"}}'.encode()
 
 
 def test_an_entry_of_an_unknown_kind_or_format_stops_the_reader():
