@@ -77,6 +77,16 @@ def test_a_stored_season_is_the_one_that_was_played(any_home):
         assert list(store.lines(1, 1)) == [codec.encode(entry) for entry in game.in_memory()[1][1:]]
 
 
+def test_postgres_holds_the_same_bytes_as_sqlite(cluster, tmp_path):
+    """The quick tier's one Postgres test, so that a machine without it is told what it is missing."""
+    logs = []
+    for home in (Home(tmp_path), Home(tmp_path, cluster.new_database())):
+        generated_game(2, days=1).replay(home)
+        with Store.open(home) as store:
+            logs.append((list(store.lines(1)), store.checkpoints(1)))
+    assert logs[0] == logs[1]
+
+
 def test_the_database_itself_refuses_every_change(filled):
     with raw_connection(filled) as connection:
         before = contents(connection)
