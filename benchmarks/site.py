@@ -124,7 +124,7 @@ def seal_under_load(home: Home, game: Game) -> None:
     with League.open(home, "live") as league, closing(LiveLeague(league, world)) as live:
         run_until(live, clock, START + HOUR / 2)
         with serving(home) as site:
-            httpx.get(site.url, timeout=120).raise_for_status()
+            httpx.get(site.url, headers={"Accept-Language": "es-ES"}, timeout=120).raise_for_status()
             load, slowest = start_load(site.url, SECONDS), 0.0
             for hour in range(1, 5):
                 time.sleep(1)

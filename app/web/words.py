@@ -57,6 +57,6 @@ HOUSE = (
     N_("Screens eight signals by how well they have lately foretold returns, and reweights them by regime."),
     N_("An actor-critic learner that starts each season knowing nothing, and may skip."),
     N_("Buys sharp falls that have paused, and sells when the price is back at its mean."),
-    N_("Follows trends of 3 to 21 days, and stakes less when the market is wild."),
+    N_("Follows trends of 2 to 14 days, and stakes less when the market is wild."),
 )
 MIRROR = {"off": N_("Off"), "rehearsal": N_("Rehearsal"), "live": N_("Real money"), "halted": N_("Halted")}

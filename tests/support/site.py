@@ -113,7 +113,7 @@ def pages_of(client):
     paths = ["/", "/diary", "/seasons", "/rules", "/mirror"]
     if not client.get("/api/seasons").json()["seasons"]:
         return paths
-    names = [machine["name"] for machine in client.get("/api/seasons/1/machines").json()["machines"]]
+    names = [row["name"] for row in client.get("/api/seasons/1/standings").json()["machines"] if row["closed_trades"]]
     name = LONG_NAME if LONG_NAME in names else names[0]
     trade = client.get(f"/api/seasons/1/trades?machine={name}").json()["items"][0]["seq"]
     answer = client.get(f"/api/seasons/1/decisions?machine={name}").json()["items"][0]

@@ -1,6 +1,7 @@
 """No word of any feature's pages reaches a Spanish reader in English."""
 
 import re
+import tomllib
 from html.parser import HTMLParser
 from typing import get_args
 
@@ -8,6 +9,7 @@ import pytest
 from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_file
 from jinja2 import nodes
 
+from app.files import bundled
 from app.reports.labels import NOTICE, SYNTHETIC_NOTICE
 from app.rules import records
 from app.web import features, words
@@ -106,3 +108,8 @@ def test_every_code_in_the_ledger_has_words(codes, table):
 
 def test_the_reports_notices_are_in_the_catalogue():
     assert {(None, NOTICE), (None, SYNTHETIC_NOTICE)} <= set(catalogue("es"))
+
+
+def test_the_house_machines_describe_themselves_in_both_languages():
+    manifests = [tomllib.loads(path.read_text("utf-8")) for path in bundled("agents").glob("*/agent.toml")]
+    assert {manifest[field] for manifest in manifests for field in ("author", "description")} == set(words.HOUSE)
