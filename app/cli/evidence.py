@@ -114,7 +114,7 @@ def _print_summary(out: "Console", machine: "MachineEvidence", closed: bool) -> 
 
     out.print(f"\n{machine.sentence}", style="bold")
     out.print(_picture(machine.matched_null), soft_wrap=True)
-    why = f": {machine.grade_reason.text}" if machine.grade_reason else "" if closed else ", so far"
+    why = f". Its Sharpe ratio: {machine.grade_reason.text}" if machine.grade_reason else "" if closed else ", so far"
     out.print(f"  Evidence of skill: {machine.grade}{why}.")
     for warning in machine.warnings:
         out.print(f"  Warning: {WARNINGS[warning]}", style="yellow", soft_wrap=True)

@@ -142,7 +142,8 @@ def _print_table(table: LuckTable) -> None:
     if real:
         out.print(
             f"These prices hold {table.separate_seasons} separate stretches of {real.days} days. The intervals cover "
-            "the trials' chance alone: other years would give other figures."
+            "the trials' chance alone: other years would give other figures. Trades that fill the whole season are "
+            "one long holding, so with no net edge they hardly ever both profit and beat Bitcoin."
         )
     out.print(NOTICE if real else SYNTHETIC_NOTICE, style="dim")
 

@@ -27,7 +27,7 @@ class Cell:
 class Row:
     label: str
     cells: tuple[Cell, ...]
-    named: bool = False  # the label is a machine's name, and is not translated
+    named: bool = False  # the label is a machine's name or a range, and is not translated
     thin: bool = False
 
 
@@ -90,7 +90,7 @@ _SCORES: tuple[tuple[str, Style, str], ...] = (
 _HEADLINE = _SCORES[:5]
 _REGIMES = {"up": "Rising", "sideways": "Sideways", "down": "Falling"}
 _VERDICTS = {"worse_live": "worse live", "better_live": "better live", "cannot_tell": "cannot tell"}
-_BINS = ("0.0–0.2", "0.2–0.4", "0.4–0.6", "0.6–0.8", "0.8–1.0")
+_BINS = ("0–20%", "20–40%", "40–60%", "60–80%", "80–100%")
 assert len(_BINS) == BINS
 
 

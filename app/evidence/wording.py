@@ -14,7 +14,7 @@ SENTENCES: dict[Finding, str] = {
     "no_profit": "%(name)s stands at %(profit)s after costs, so there is no profit to explain.",
     "could_be_luck": "%(name)s stands at %(profit)s, which luck alone could well explain.",
     "narrow": "%(name)s stands at %(profit)s, but on too few good trades to tell skill from luck.",
-    "weak": "%(name)s stands at %(profit)s, with some signs of skill, but luck is not ruled out.",
+    "weak": "%(name)s stands at %(profit)s, with signs of skill that fall short of strong evidence.",
     "strong": "%(name)s stands at %(profit)s, which luck alone would rarely explain.",
 }
 WARNINGS: dict[Warned, str] = {
