@@ -80,7 +80,8 @@ def main(work: Path) -> None:
     for name in ("hours", "machines"):
         run = sizes[name]
         print(
-            f"ten times the {name}: {run.seconds:.1f} s, {run.seconds / sizes['base'].seconds:.1f}x, {run.megabytes:.0f} MB"
+            f"ten times the {name}: {run.seconds:.1f} s, {run.seconds / sizes['base'].seconds:.1f}x, "
+            f"{run.megabytes:.0f} MB"
         )
 
     data = real or write_candles(synthetic.generate(START, 90, 0), work / "four")

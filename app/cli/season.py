@@ -92,9 +92,7 @@ def end(
     if not yes:
         typer.confirm(f"End season {latest.season} for good, with no points and no champion?", abort=True)
     change_wishes(place, stop=StopRequest(latest.season, reason))
-    print(
-        f"The referee will end season {latest.season} within a minute, or once an hour that is under way has its fills."
-    )
+    print(f"The referee will end season {latest.season} at the next whole hour, in place of its reading.")
 
 
 def _future_hour(text: str) -> datetime:

@@ -60,6 +60,8 @@ class HighWater:
         last = self.last()
         if last is None or _place(checkpoint) > _place(last):
             write_durably(self.path, checkpoint.note)
+        elif checkpoint != last:
+            raise WouldFork(f"Something else has signed {last.size} entries of season {last.season} with this key.")
 
     def abandon(self, checkpoint: Checkpoint) -> None:
         """Give up the season of `checkpoint`, the last one known to be signed. Nothing is appended to it again."""

@@ -13,6 +13,7 @@ from app.rules.records import Entrant, Mode, Previous, Record
 class Upcoming(Record, frozen=True, kw_only=True, tag_field="kind", tag="upcoming"):
     """A season that will open at `start`, or at the first hour after it that has a Bitcoin candle."""
 
+    format: int = 1
     season: int
     mode: Mode
     start: datetime

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from app.clock import Clock
+from app.clock import Clock, Stopped
 from app.market.base import HOUR_SECONDS, Series
 from app.market.venue import PAGE_CANDLES, TIMEOUT_SECONDS, Venue, VenueError
 from app.rules.book import Rules
@@ -22,6 +22,10 @@ _MAX_PAUSE_SECONDS = 15
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
+
+
+class _Hopeless(VenueError):
+    pass
 
 
 class CoinbaseMarket:
@@ -45,10 +49,15 @@ class CoinbaseMarket:
         trading: dict[str, bool] = {}
         checked_at: datetime | None = None
 
+        began = self._clock.now()
+
         def valid_quote(coin: str) -> Quote:
             nonlocal trading, checked_at
             if checked_at is None or self._clock.now() - checked_at > _PRODUCTS_FRESH:
                 trading, checked_at = self._venue.products(), self._clock.now()
+            # Every fill waits for the last quote, so a coin that is gone for good must not be waited for each hour.
+            if trading and coin not in trading and checked_at - began > _PRODUCTS_FRESH:
+                raise _Hopeless(f"{coin} is not listed at {self.name}")
             if not trading.get(coin):
                 raise VenueError(f"{coin} is not open for trading at {self.name}")
             quote = self._venue.book(coin)
@@ -56,7 +65,7 @@ class CoinbaseMarket:
                 raise VenueError(f"{coin}'s order book is stale, crossed or too wide")
             return quote
 
-        return self._gather(coins, valid_quote, fill_window(hour, rules)[1] - timedelta(seconds=1))
+        return self._gather(coins, valid_quote, fill_window(hour, rules)[1] - timedelta(seconds=1), keep_on_stop=True)
 
     def history(self, hour: datetime, coins: Sequence[str], count: int, until: datetime) -> dict[str, Series]:
         last = int(hour.timestamp()) - 2 * HOUR_SECONDS
@@ -75,26 +84,42 @@ class CoinbaseMarket:
         self._gather(coins, remaining_pages, until - _LAST_CALL)
         return {coin: dict(sorted(series.items())) for coin, series in history.items()}
 
-    def _gather(self, coins: Sequence[str], fetch: Callable[[str], T], until: datetime) -> dict[str, T]:
-        """Go round the coins that are still missing, with back-off, so that one coin's trouble holds up no other."""
+    def _gather(
+        self, coins: Sequence[str], fetch: Callable[[str], T], until: datetime, *, keep_on_stop: bool = False
+    ) -> dict[str, T]:
         found: dict[str, T] = {}
         problems: dict[str, VenueError] = {}
-        pause = 1
+        try:
+            self._go_round(coins, fetch, until, found, problems)
+        except Stopped:
+            if not (keep_on_stop and found):  # else the next wait stops the process, once these are in the ledger
+                raise
+        for problem in dict.fromkeys(str(error) for coin, error in problems.items() if coin not in found):
+            log.warning("%s", problem)
+        return {coin: found[coin] for coin in coins if coin in found}
+
+    def _go_round(
+        self,
+        coins: Sequence[str],
+        fetch: Callable[[str], T],
+        until: datetime,
+        found: dict[str, T],
+        problems: dict[str, VenueError],
+    ) -> None:
+        """Try each coin that is still missing in turn, with back-off, so that one coin's trouble holds up no other."""
+        missing, pause = list(coins), 1
         while True:
-            for coin in coins:
-                # Each round is cut short by the deadline, but a late start still gets one try.
-                if coin in found or (problems and self._clock.now() > until):
-                    continue
+            for coin in missing:
+                if (found or problems) and self._clock.now() > until:  # a late start still gets one try
+                    return
                 try:
                     found[coin] = fetch(coin)
                 except VenueError as error:
                     problems[coin] = error
-                self._clock.sleep(0)
+                    self._clock.sleep(0)
+            missing = [coin for coin in missing if coin not in found and not isinstance(problems[coin], _Hopeless)]
             left = (until - self._clock.now()).total_seconds()
-            if len(found) == len(coins) or left <= 0:
-                break
+            if not missing or left <= 0:
+                return
             self._clock.sleep(min(pause, left))
             pause = min(2 * pause, _MAX_PAUSE_SECONDS)
-        for problem in dict.fromkeys(str(error) for coin, error in problems.items() if coin not in found):
-            log.warning("%s", problem)
-        return {coin: found[coin] for coin in coins if coin in found}

@@ -80,12 +80,14 @@ class Venue:
         return self._get("the time", self._client.v3PublicGetBrokerageTime, {}, parse)
 
     def products(self) -> dict[str, bool]:
-        """Whether each product is open for trading."""
+        """Whether each product that is still listed is open for trading."""
         return self._get(
             "the products",
             self._client.v3PublicGetBrokerageMarketProducts,
             {},
-            lambda reply: {product["product_id"]: is_open(product) for product in reply["products"]},
+            lambda reply: {
+                each["product_id"]: is_open(each) for each in reply["products"] if each.get("status") != "delisted"
+            },
         )
 
     def candles(self, coin: str, first: int, last: int, seconds: int = HOUR_SECONDS) -> Series:

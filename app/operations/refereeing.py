@@ -37,7 +37,7 @@ def referee(launch: Launch, host: RealClock) -> None:
     with ExitStack() as stack:
         alerts = stack.enter_context(closing(launch.alerts()))
         league = stack.enter_context(launch.open_league())
-        lock = stack.enter_context(RefereeLock(league.store.database))
+        lock = stack.enter_context(RefereeLock(league.store.database, league.home.path))
         watchman = stack.enter_context(
             Watchman(
                 league,

@@ -25,7 +25,7 @@ from app.operations.catch_up import catch_up, named_blobs, own_checkpoint
 from app.operations.completeness import Testimony, position, require_complete
 from app.operations.sources import SeasonFiles
 from app.operations.transfer import check_trees, copy_rows
-from app.reports.export import archive_name, write_archive
+from app.reports.export import is_archived, write_archive
 from app.rules.entries import SeasonClose, SeasonOpen, SeasonStop
 from app.rules.season import Season
 
@@ -239,7 +239,7 @@ def _archive_ended_seasons(store: Store, home: Home) -> None:
     for number in store.seasons():
         size = store.size(number)
         has_ended = isinstance(next(store.entries(number, size - 1)), SeasonClose | SeasonStop)
-        if has_ended and store.published_size(number) == size and not (home.archives / archive_name(number)).exists():
+        if has_ended and store.published_size(number) == size and not is_archived(store, number, home.archives):
             write_archive(store, number, home.archives)
 
 

@@ -44,12 +44,16 @@ def _children(launch: Launch, host: str, port: int) -> dict[Process, Child]:
         arguments["mirror"] = ["mirror", "serve"]
     if launch.operations().backup_every_hours:
         arguments["backup"] = ["backup", "--scheduled"]
+    # A referee that can't go on ends the stack, unless that would leave real coins with no brakes.
+    may_hold_coins = "mirror" in arguments and any(
+        name.startswith("LEAGUE_MIRROR_KEY") for name in environment_for("mirror", launch.home)
+    )
     return {
         name: Child(
             name,
             league_command(*given, f"--home={launch.home.path}"),
             environment_for(name, launch.home),
-            vital=name == "referee",
+            vital=name == "referee" and not may_hold_coins,
         )
         for name, given in arguments.items()
     }

@@ -71,6 +71,9 @@ class Watchman:
     def before_signing(self, season: int) -> None:
         if self._copy:
             self._copy.update()
+        # Now, and not at the next tick: a slow time-stamp authority can keep that waiting for minutes.
+        with _harmless():
+            self._tell_signed(f"{season}:{self._league.store.size(season)}")
 
     def on_entries(self, season: Season, entries: Sequence[Entry]) -> None:
         with _harmless():
@@ -91,12 +94,7 @@ class Watchman:
             self._send_news()
             if self._copy:
                 self._copy.update_soon()
-            signed = self._last_signed()
-            if signed != self._signed:
-                self._signed = signed
-                log.info("Last signed: %s", signed)
-            if self._heartbeat:
-                self._heartbeat.beat(f"Last signed: {signed}")
+            self._tell_signed(self._last_signed())
             self._speak()
 
     def on_problem(self, message: str) -> None:
@@ -107,6 +105,13 @@ class Watchman:
             self._problem, self._problems = message, self._problems + 1
             self._send_news()
             self._speak()
+
+    def _tell_signed(self, signed: str) -> None:
+        if signed != self._signed:
+            self._signed = signed
+            log.info("Last signed: %s", signed)
+        if self._heartbeat:
+            self._heartbeat.beat(f"Last signed: {signed}")
 
     def _last_signed(self) -> str:
         """As `league restore --last-signed` takes it. The log and the monitor keep it when the home is lost."""

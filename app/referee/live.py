@@ -1,10 +1,12 @@
 """A live league: season after season, working out what is due from the ledger and the clock alone."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from app.clock import Clock, whole_hour, whole_second
+from app.errors import BadInput
 from app.ledger import notices
 from app.ledger.league import League
 from app.machines.base import Machines, Question, Replies
@@ -17,11 +19,13 @@ from app.referee.recorded import RecordedMarket
 from app.referee.referee import Referee, Stamper
 from app.referee.succession import Succession
 from app.referee.wishes import read_wishes
-from app.reports.export import archive_name, write_archive
+from app.reports.export import is_archived, write_archive
 from app.rules.book import HOUR
 from app.rules.entries import Entry, SeasonOpen
 from app.rules.fold import begin
 from app.rules.season import Season
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,24 +124,31 @@ class LiveLeague:
         season, due = referee.season, referee.due()
         if due is None:
             self._finish(season)
-        elif due <= self._world.clock.now():
-            referee.step()
-        elif (
-            season.phase == "reading"
-            and (stop := read_wishes(self._league.home).stop)
-            and stop.season == season.opening.season
-        ):
-            referee.stop(stop.reason)
-        else:
+        elif due > self._world.clock.now():
             if season.phase == "reading":
                 self._bench.prepare(season)  # now, while there is time to spare
             return due
+        elif reason := self._reason_to_stop(season):
+            referee.stop(reason)
+        else:
+            referee.step()
         return None
+
+    def _reason_to_stop(self, season: Season) -> str | None:
+        """Only in place of a step that is due, so that a restore can tell by the clock when nothing was signed."""
+        if season.phase != "reading" and season.hour <= season.end:
+            return None  # an hour that is under way gets its fills
+        try:
+            stop = read_wishes(self._league.home).stop
+        except (BadInput, OSError) as error:
+            log.warning("%s", error)  # a damaged request must not cost the hour
+            return None
+        return stop.reason if stop and stop.season == season.opening.season else None
 
     def _finish(self, season: Season) -> None:
         home, number = self._league.home, season.opening.season
         self._bench.close()
-        if not (home.archives / archive_name(number)).exists():
+        if not is_archived(self._league.store, number, home.archives):
             write_archive(self._league.store, number, home.archives)
         remove_tree(home.machines / str(number - 1))  # the latest season's logs stay
         self._next, self._referee = succession.after(self._league, season), None
@@ -150,8 +161,10 @@ class LiveLeague:
         # A season opens only at an hour that was announced before it came.
         announced = self._announced or notices.upcoming(self._league.store)
         start = announced.start if announced and announced.season == self._next.number else None
-        if start is None or start > now or world.clock.now() >= start + window:
+        if start is None or world.clock.now() >= start + window:
             start = whole_hour(world.clock.now()) + HOUR
+        elif start > now:
+            start = min(start, whole_hour(now) + HOUR)  # the operator may no longer want to wait
         plan = replace(plan, start=max(filter(None, (start, self._next.earliest, wishes.not_before))))
         if plan.start <= now:
             if self._open(plan, plan.start + window):

@@ -16,6 +16,7 @@ class StopRequest(msgspec.Struct, frozen=True):
 
 
 class Wishes(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = 1
     not_before: datetime | None = None  # no season opens earlier
     without_champion_of: int | None = None  # that season's champion doesn't enter again from its snapshot
     stop: StopRequest | None = None

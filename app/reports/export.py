@@ -100,6 +100,17 @@ def archive_name(number: int) -> str:
     return f"season-{number}.zip"
 
 
+def is_archived(store: Store, number: int, folder: Path) -> bool:
+    """Whether its archive is there, with every blob that the store has for it: a restore may have added some since."""
+    try:
+        with zipfile.ZipFile(folder / archive_name(number)) as archive:
+            held = set(archive.namelist())
+    except (FileNotFoundError, zipfile.BadZipFile):
+        return False
+    lacking = (digest for digest in public_blob_hashes(store.entries(number)) if f"blobs/{digest}" not in held)
+    return not any(map(store.blob, lacking))
+
+
 def write_archive(store: Store, number: int, folder: Path) -> Path:
     path = folder / archive_name(number)
     write_durably(path, archive_bytes(store, number), mode=0o444)

@@ -36,3 +36,10 @@ def test_an_abandoned_season_is_never_signed_again_and_the_next_says_so(home):
         "abandoned",
         last.note.decode(),
     )
+
+
+def test_a_second_root_at_the_recorded_size_never_reaches_the_record(home):
+    generated_game(0).live(home, START + HOUR / 2)
+    with League.open(home, "live") as league, pytest.raises(WouldFork):
+        last = league.high_water.last()
+        league.high_water.raise_to(league.signer.sign(last.origin, last.size, bytes(32)))

@@ -1,8 +1,11 @@
 """The store on both databases: what it keeps, and what it refuses to anyone."""
 
+import os
+import socket
 import sqlite3
 import threading
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from datetime import timedelta
 from decimal import Decimal
 
@@ -195,6 +198,29 @@ def test_only_one_referee_holds_the_lock(any_home):
             held.hold()
         with RefereeLock(second.database), pytest.raises(AlreadyRunning):
             held.hold()
+
+
+def test_two_databases_cannot_share_one_homes_key(tmp_path):
+    with Store.open(Home(tmp_path)) as first, Store.open(Home(tmp_path / "moved")) as second:  # noqa: SIM117
+        with RefereeLock(first.database, tmp_path), pytest.raises(AlreadyRunning):
+            RefereeLock(second.database, tmp_path).hold()
+
+
+@pytest.mark.full
+def test_a_lock_that_its_own_broken_session_still_holds_is_waited_for(cluster, tmp_path):
+    with Store.open(Home(tmp_path, cluster.new_database())) as store, RefereeLock(store.database) as lock:
+        # The client loses its end of the connection, and the server's end stays open.
+        with socket.socket(fileno=os.dup(lock._session.connection.dbapi_connection.fileno())) as ghost:
+            broken = socket.socket()
+            os.dup2(broken.detach(), lock._session.connection.dbapi_connection.fileno())
+            with pytest.raises(Unavailable, match="lock back"):
+                lock.hold()
+            ghost.shutdown(socket.SHUT_RDWR)
+        for _ in range(600):
+            with suppress(Unavailable):
+                return lock.hold()
+            time.sleep(0.1)
+        pytest.fail("the lock never came back")
 
 
 def test_an_unreachable_database_is_named_without_its_password(tmp_path):

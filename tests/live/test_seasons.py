@@ -62,6 +62,27 @@ def test_a_season_never_starts_in_the_past(home):
     assert game().live(home, START + HOUR, HandClock(START + timedelta(seconds=1))).start == START + HOUR
 
 
+def test_a_plan_that_is_slow_to_read_just_before_the_hour_does_not_put_the_season_off(home):
+    played, clock = game(), HandClock(START - timedelta(seconds=0.1))
+    played.live(home, START - MINUTE)
+
+    def slow_plan(start):
+        clock.sleep(0.2)
+        return played.plan("live")
+
+    assert played.live(home, START + MINUTE, clock, plan=slow_plan).start == START
+
+
+def test_an_archive_that_is_damaged_is_written_again(home):
+    game().live(home, START + DAY + 30 * MINUTE)
+    archive = home.archives / "season-1.zip"
+    whole = archive.read_bytes()
+    archive.unlink()
+    archive.write_bytes(whole[:100])
+    game().live(home, START + DAY + 40 * MINUTE, HandClock(START + DAY + 30 * MINUTE))
+    assert archive.read_bytes() == whole
+
+
 def test_the_operator_can_put_it_off(home):
     change_wishes(home, not_before=START + 3 * HOUR)
     assert game().live(home, START + 3 * HOUR).start == START + 3 * HOUR
@@ -154,9 +175,9 @@ def test_the_season_command_shows_points_and_ends_a_season_early(home):
     played.live(home, now)
     assert league("season", "end", "--reason", "moving house", "--home", home.path, stdin="n\n").returncode == 1
     assert league("season", "--home", home.path, "end", "--reason", "moving house", "--yes").returncode == 0
-    played.live(home, now + 2 * MINUTE, HandClock(now))
-    assert seasons_of(home)[1].ending is None  # the sealed hour gets its fills first
-    played.live(home, now + HOUR, HandClock(now + 2 * MINUTE))
+    played.live(home, now + 50 * MINUTE, HandClock(now))
+    assert (seasons_of(home)[1].ending, seasons_of(home)[1].coverage) == (None, 1)  # the sealed hour gets its fills
+    played.live(home, now + 2 * HOUR, HandClock(now + 50 * MINUTE))
 
     _, stopped, third = seasons_of(home)
     assert (type(stopped.ending), stopped.ending.reason) == (SeasonStop, "moving house")

@@ -198,6 +198,34 @@ def test_a_halt_that_ends_inside_the_window_gives_a_later_quote(stage):
     assert_ordinary(stage)
 
 
+@pytest.mark.parametrize("change", [None, {"status": "delisted"}])
+def test_a_delisted_coin_does_not_keep_the_others_fills_waiting(stage, change):
+    stage.fake.product_changes[ETH] = change
+    stage.run_to(minutes=5)
+    stage.host.stop_at += HOUR
+    stage.truth.advance_to(START + 10 * MINUTE)
+    stage.driver.wake()
+    assert (len(stage.entries(Fill)), stage.truth.now() < START + 11 * MINUTE) == (1, True)
+
+
+def test_a_stop_while_one_coin_is_awaited_keeps_the_quotes_in_hand(stage):
+    stage.fake.product_changes[ETH] = {"limit_only": True}
+    stage.run_to(minutes=12)
+    assert_ordinary(stage, hour=0)
+
+
+def test_slow_candles_leave_a_reading_with_those_in_hand(stage):
+    def slow(response):
+        stage.truth.sleep(5)
+        return response
+
+    stage.run_to(minutes=30)
+    stage.truth.advance_to(START + HOUR + timedelta(seconds=112))
+    stage.fake.misbehave("/candles", slow)
+    stage.run_to(1, 20)
+    assert [reading.candles for reading in stage.entries(Reading, 1)] == [true_candles(stage, [BTC])]
+
+
 def test_a_revised_candle_changes_neither_the_ledger_nor_a_restarted_machines_history(stage):
     stage.run_to(1, 20)
     first = true_candles(stage)[BTC]

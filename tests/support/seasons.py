@@ -123,7 +123,7 @@ class Game:
     start: datetime = START
 
     def plan(self, mode, **changes):
-        roster = Roster(tuple(Entrant(name=name, hash=name.encode().hex().zfill(64)) for name in self.scripts), ())
+        roster = Roster(tuple(Entrant(name=name, hash=name.encode().hex().zfill(64)[:64]) for name in self.scripts), ())
         plan = Plan(mode=mode, start=self.start, coins=tuple(self.market.hourly), roster=roster, venue=self.market.name)
         return replace(plan, **{"rules": self.rules} | changes)
 
