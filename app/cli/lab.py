@@ -1,0 +1,252 @@
+import inspect
+import sys
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from app.cli.common import (
+    AgentsOption,
+    DaysOption,
+    HomeOption,
+    JsonOption,
+    SeedOption,
+    command,
+    print_json,
+    progress_bar,
+    tell,
+)
+from app.cli.evidence import console, grid
+from app.cli.luck import SchedulerOption, WorkersOption
+from app.cli.replay import NoSandboxOption
+from app.clock import parse_hour
+from app.errors import BadInput
+from app.home import practice_home
+from app.lab import periods
+from app.lab.bench import DEADLINE_SECONDS, Bench, folder_of, subjects_of, writing
+from app.lab.report import Report
+from app.lab.seasons import read_seasons
+from app.lab.spending import Spend
+from app.lab.studies import backtest, feedback, mask, repeat, score, windows, wording
+from app.machines.models.assignments import load_assignments
+from app.machines.roster import enrol, machine_folders
+from app.machines.sandbox import support
+from app.market.folder import FolderMarket, check_covers, load_folder
+from app.rules.book import Rules
+
+app = command()
+app.info.help = "Studies that replay a machine many times. Each writes JSON and one HTML report, and can be resumed."
+
+Start = Annotated[str, typer.Option(help="The first hour: 2025-01-01, or 2025-01-01T14:00:00Z.")]
+Runs = Annotated[int, typer.Option(min=1, max=100, help="For each machine and view. A verdict needs 3.")]
+Out = Annotated[Path | None, typer.Option(help="A folder for the two files. Default: lab/reports in the home.")]
+Sources = Annotated[list[Path], typer.Option("--from", help="A home, an export or an archive. Repeatable.")]
+Seasons = Annotated[list[int] | None, typer.Option("--season", help="Of a home. Repeatable. Default: the latest.")]
+
+
+@dataclass(kw_only=True)
+class Replaying:
+    """The options of every study that replays."""
+
+    data: Annotated[Path, typer.Option(help="A folder with BTC-USD-1h.csv and the like.")]
+    agents: AgentsOption = None
+    extra: Annotated[list[Path] | None, typer.Option("--with", help="Add a machine's folder. Repeatable.")] = None
+    only: Annotated[list[str] | None, typer.Option("--machine", help="Study this one alone. Repeatable.")] = None
+    coins: Annotated[str | None, typer.Option(help="Such as BTC,ETH. Default: all that have an hourly file.")] = None
+    seed: SeedOption = 0
+    deadline: Annotated[float, typer.Option(help="Real seconds for each answer.")] = DEADLINE_SECONDS
+    no_models: Annotated[bool, typer.Option("--no-models", help="Give no machine a language model.")] = False
+    estimate: Annotated[bool, typer.Option("--estimate", help="State the model calls, and stop.")] = False
+    yes: Annotated[bool, typer.Option("--yes", help="Accept the models' estimated cost without asking.")] = False
+    fresh: Annotated[bool, typer.Option("--fresh", help="Discard this study's saved runs and answers.")] = False
+    no_sandbox: NoSandboxOption = False
+    workers: WorkersOption = None
+    scheduler: SchedulerOption = None
+    out: Out = None
+    home: HomeOption = None
+    as_json: JsonOption = False
+
+    def bench(self) -> Bench:
+        if not 0 < self.deadline <= 86_400:
+            raise BadInput("--deadline must be a number of seconds above 0, and at most a day.")
+        home, private = practice_home(self.home), (practice_home(self.home).path, self.data.absolute())
+        _prepare(self.home, self.out)
+        folders = {folder.name: folder for folder in machine_folders(self.agents, extra=self.extra or ())}
+        if unknown := set(self.only or ()) - folders.keys():
+            raise BadInput(f"--machine: there is no {min(unknown)!r}. Choose among {', '.join(folders)}.")
+        chosen = {name: folder for name, folder in folders.items() if not self.only or name in self.only}
+        given = {} if self.no_models else {name: each for name, each in load_assignments().items() if name in chosen}
+        for assignment in () if self.estimate else given.values():
+            assignment.key()
+        models = {name: assignment.record for name, assignment in given.items()}
+        roster = enrol(
+            [*chosen.values()], Rules(), models=models, no_sandbox=self.no_sandbox, private=private, notify=tell
+        )
+        if any(entrant.isolation == support.NONE for entrant in roster.entrants):
+            tell("warning: the machines are not isolated, so they could read the candles that a study hides.")
+        return Bench(
+            home,
+            subjects_of(roster, given),
+            seed=self.seed,
+            deadline_seconds=self.deadline,
+            workers=self.workers,
+            scheduler=self.scheduler,
+            fresh=self.fresh,
+            private=private,
+            approve=self._approve,
+            progress=progress_bar,
+        )
+
+    def market(self, rules: Rules, start: datetime | None = None) -> FolderMarket:
+        return load_folder(self.data, None if self.coins is None else self.coins.split(","), rules, start)
+
+    def on_one_window(self, start: str, days: int, study: Callable[[Bench, periods.Window], Report]) -> Report:
+        rules, first, bench = Rules(days=days), parse_hour(start, "--start"), self.bench()
+        market = self.market(rules, first)
+        warnings, window = check_covers(market, first, rules), periods.cut(market, first, rules)
+        warnings += [
+            f"{coin} is left out: it has no candle in the day before the start."
+            for coin in market.hourly
+            if coin not in window.coins
+        ]
+        return self.finish(study(bench, window), bench, warnings)
+
+    def finish(self, report: Report, bench: Bench, warnings: list[str]) -> Report:
+        report.warnings += [*warnings, *bench.warnings()]
+        for name, tail in bench.logs().items():
+            tell(f"The end of {name}'s log:\n{textwrap.indent(tail, '  | ')}")
+        _publish(report, self.home, self.out, self.as_json)
+        return report
+
+    def _approve(self, spends: list[Spend]) -> None:
+        tell("\n".join(map(str, spends)) or "This study will make no model call.")
+        if self.estimate:
+            if self.as_json:
+                print_json({"model_calls": spends})
+            raise typer.Exit
+        costly = any(spend.most_dollars for spend in spends)
+        if costly and not self.yes and not (sys.stdin.isatty() and typer.confirm("Spend it?", err=True)):
+            raise BadInput("Nothing was played or spent. Add --yes to accept the cost, or --no-models to go without.")
+
+
+def _replaying(name: str) -> Callable[[Callable[..., None]], None]:
+    """Register a command whose first parameter stands for all the options of `Replaying`."""
+
+    def register(function: Callable[..., None]) -> None:
+        shared = inspect.signature(Replaying).parameters
+        own = [each.replace(kind=each.KEYWORD_ONLY) for each in inspect.signature(function).parameters.values()][1:]
+
+        def run(**given: Any) -> None:
+            function(Replaying(**{option: given.pop(option) for option in shared}), **given)
+
+        data, *rest = shared.values()
+        run.__dict__["__signature__"] = inspect.Signature([data, *own, *rest])
+        run.__annotations__ = {each.name: each.annotation for each in (data, *own, *rest)}
+        app.command(name, help=function.__doc__)(run)
+
+    return register
+
+
+@_replaying("windows")
+def _windows(
+    options: Replaying,
+    start: Annotated[str | None, typer.Option(help="The first window's start. Default: 30 days into the data.")] = None,
+    end: Annotated[str | None, typer.Option(help="No window runs past this. Default: the end of the data.")] = None,
+    days: DaysOption = 90,
+) -> None:
+    """Play every window of the data, and report by regime."""
+    first = None if start is None else parse_hour(start, "--start")
+    last = None if end is None else parse_hour(end, "--end")
+    rules, bench = Rules(days=days), options.bench()
+    found, warnings = periods.every_window(options.market(rules), rules, first, last)
+    options.finish(windows.study(bench, found), bench, warnings)
+
+
+@_replaying("repeat")
+def _repeat(options: Replaying, start: Start, days: DaysOption = 90, runs: Runs = 5) -> None:
+    """Play one window several times: do the runs agree?"""
+    options.on_one_window(start, days, partial(repeat.study, runs=runs))
+
+
+@_replaying("wording")
+def _wording(options: Replaying, start: Start, days: DaysOption = 30) -> None:
+    """Reword a machine's prompts: does its model change its mind?"""
+    options.on_one_window(start, days, wording.study)
+
+
+@_replaying("mask")
+def _mask(options: Replaying, start: Start, days: DaysOption = 90, runs: Runs = 5) -> None:
+    """Hide names and dates: is the machine remembering?"""
+    options.on_one_window(start, days, partial(mask.study, runs=runs))
+
+
+@_replaying("feedback")
+def _feedback(options: Replaying, start: Start, days: DaysOption = 90, runs: Runs = 5) -> None:
+    """Give true, absent or shuffled risk feedback."""
+    options.on_one_window(start, days, partial(feedback.study, runs=runs))
+
+
+@_replaying("declare")
+def _declare(options: Replaying, start: Start, days: DaysOption = 365) -> None:
+    """Make a backtest to declare before a season."""
+    report = options.on_one_window(start, days, backtest.declare)
+    for section in () if options.as_json else report.sections:
+        for _, line in section.quotes:
+            print(f"\nFor {section.title}'s agent.toml:\n{line}")
+
+
+@app.command("backtest")
+def _backtest(
+    sources: Sources, season: Seasons = None, out: Out = None, home: HomeOption = None, as_json: JsonOption = False
+) -> None:
+    """Set each declared backtest against the season."""
+    _prepare(home, out)
+    _publish(backtest.study(read_seasons(sources, season or ())), home, out, as_json)
+
+
+@app.command("score")
+def _score(
+    sources: Sources, season: Seasons = None, out: Out = None, home: HomeOption = None, as_json: JsonOption = False
+) -> None:
+    """Set the declared outside scores against returns."""
+    _prepare(home, out)
+    _publish(score.study(read_seasons(sources, season or ())), home, out, as_json)
+
+
+def _prepare(home: Path | None, out: Path | None) -> None:
+    """A live home, or a folder that can't be made, is refused before any work."""
+    folder_of(practice_home(home))
+    if out:
+        with writing():
+            out.mkdir(parents=True, exist_ok=True)
+
+
+def _publish(report: Report, home: Path | None, out: Path | None, as_json: bool) -> None:
+    folder = folder_of(practice_home(home))
+    with writing():
+        data, page = report.write(folder, out)
+    for warning in report.warnings:
+        tell(f"warning: {_printable(warning)}")
+    if as_json:
+        print_json(report.document)
+    else:
+        terminal = console()
+        terminal.print(f"{report.title}. {'. '.join(report.modes)}.", style="bold")
+        for section in report.sections:
+            terminal.print(f"\n{section.title} ({section.label})", style="bold")
+            terminal.print(section.finding)
+            for table in section.tables:
+                if table.rows:
+                    terminal.print(grid(None, table.headings, ([*map(_printable, row)] for row in table.rows)))
+        terminal.print(report.notice, style="dim")
+    tell(f"Report: {page}\nData: {data}")
+
+
+def _printable(text: str) -> str:
+    """A model's name and a fault's detail are strangers' text, and a terminal obeys some characters."""
+    return "".join(character if character.isprintable() else "\ufffd" for character in text)

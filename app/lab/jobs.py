@@ -1,0 +1,204 @@
+"""The work that a study hands out: runs of one machine over one window, and questions put straight to its model."""
+
+import gzip
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from app.clock import HandClock
+from app.errors import BadInput
+from app.lab.journal import JournalBroker
+from app.lab.masks import Mask
+from app.lab.periods import Window
+from app.lab.risk import RiskReports
+from app.ledger import codec
+from app.machines import packages
+from app.machines.base import Machines, Question, Replies, Translator
+from app.machines.folders import remove_tree
+from app.machines.launch import lay_out, log_tail
+from app.machines.models.asks import Ask, Outcome, Request
+from app.machines.models.assignments import Assignment
+from app.machines.models.broker import ProviderBroker
+from app.machines.pool import ProcessPool
+from app.machines.roster import Roster
+from app.referee.plan import Plan
+from app.referee.replay import replay_in_memory
+from app.rules.records import Entrant
+
+Treatment = Literal["none", "names_hidden", "dates_hidden", "both_hidden", "feedback_absent", "feedback_shuffled"]
+
+
+def digest(*parts: object) -> str:
+    return sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A machine under study."""
+
+    roster: Roster  # of it alone
+    assignment: Assignment | None
+
+    @property
+    def entrant(self) -> Entrant:
+        return self.roster.entrants[0]
+
+    @property
+    def name(self) -> str:
+        return self.entrant.name
+
+    @property
+    def key(self) -> str:
+        given = self.assignment
+        caps = given and (given.daily_calls, given.daily_tokens, given.dollar_cap, given.max_tokens)
+        return digest(self.name, self.entrant.hash, caps)
+
+
+@dataclass(frozen=True)
+class Run:
+    subject: Subject
+    window: Window
+    seed: int
+    treatment: Treatment = "none"
+    number: int = 0  # runs that differ only in this share no model answer
+
+    @property
+    def key(self) -> str:
+        return digest(self.subject.key, self.window.digest, self.seed, self.treatment, self.number)
+
+    def translator(self) -> Translator | None:
+        window, treatment = self.window, self.treatment
+        if treatment == "none":
+            return None
+        if treatment.startswith("feedback"):
+            seed = f"{self.seed} {self.number}" if treatment == "feedback_shuffled" else None
+            return RiskReports(window.start, shuffle_seed=seed)
+        return Mask(window.coins, window.start, names=treatment != "dates_hidden", dates=treatment != "names_hidden")
+
+
+@dataclass(frozen=True)
+class Interview:
+    """It counts as a day of its own against the model's caps."""
+
+    subject: Subject
+    key: str
+    calls: int
+    hour: datetime
+    requests: tuple[Request, ...] = ()  # may be filled in after its cost has been agreed
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every job of one command shares."""
+
+    answers: Path  # the journals' folder
+    lease: Path  # jobs stop once this file is gone
+    on_cluster: bool
+    deadline_seconds: float
+    private: tuple[Path, ...]
+
+    def journal(self, key: str) -> Path:
+        return self.answers / f"{key}.sqlite3"
+
+
+class _CalledOff(Exception):
+    pass
+
+
+class _Watch:
+    def __init__(self, setup: Setup, broker: JournalBroker | None) -> None:
+        self.broker = broker
+        # A cluster's worker need not see the home, unless it calls a model.
+        self._lease = setup.lease if broker or not setup.on_cluster else None
+
+    def check(self) -> None:
+        if self.broker:
+            self.broker.check()
+        if self._lease and not self._lease.exists():
+            raise _CalledOff
+
+
+class _Watched:
+    def __init__(self, machines: Machines, watch: _Watch) -> None:
+        self._machines, self._watch = machines, watch
+
+    def ask(self, question: Question) -> Replies:
+        self._watch.check()
+        return self._machines.ask(question)
+
+    def close(self) -> None:
+        self._machines.close()
+
+
+@contextmanager
+def _working(setup: Setup, subject: Subject, key: str) -> Iterator[_Watch]:
+    """A job that is called off ends quietly. One that fails calls off the others, which would go on spending."""
+    try:
+        with ExitStack() as stack:
+            broker = None
+            if assignment := subject.assignment:
+                if setup.on_cluster and not setup.lease.exists():
+                    raise BadInput(
+                        f"--scheduler: a worker can't see {setup.answers}, where model answers are saved. "
+                        "Share the home with every worker, at the same path."
+                    )
+                provider = ProviderBroker(lambda: {subject.name: assignment})
+                broker = stack.enter_context(closing(JournalBroker(setup.journal(key), provider)))
+            yield _Watch(setup, broker)
+    except _CalledOff:
+        pass
+    except Exception:
+        if not setup.on_cluster:
+            setup.lease.unlink(missing_ok=True)
+        raise
+
+
+def play(job: tuple[Setup, Run]) -> tuple[bytes, str] | None:
+    """The run's ledger, unsigned and compressed, and the end of the machine's log. None if it was called off."""
+    setup, run = job
+    subject, window, clock = run.subject, run.window, HandClock(run.window.start)
+    plan = Plan(
+        mode="replay",
+        start=window.start,
+        coins=window.coins,
+        roster=subject.roster,
+        venue=window.market.name,
+        rules=window.rules,
+        seed=run.seed,
+    )
+    with _working(setup, subject, run.key) as watch, ExitStack() as stack:
+        watch.check()
+        folder = Path(tempfile.mkdtemp(prefix="league-lab-"))
+        stack.callback(remove_tree, folder)
+        packages.restore(subject.entrant.dependencies, subject.name)
+        programs = lay_out(subject.roster, folder, setup.private)
+        pool = ProcessPool(programs, clock, setup.deadline_seconds, broker=watch.broker, translator=run.translator())
+        with closing(_Watched(pool, watch)) as machines:
+            season, entries = replay_in_memory(plan, window.market, machines, clock)
+        if watch.broker:
+            watch.broker.check(finished=True)
+        ledger = b"".join(codec.encode(entry) + b"\n" for entry in entries)
+        last_words = log_tail(programs[0].log, 8) if season.machines[subject.name].faults else ""
+        return gzip.compress(ledger, 3, mtime=0), last_words
+    return None
+
+
+def interview(job: tuple[Setup, Interview]) -> list[Outcome] | None:
+    setup, asked = job
+    name, model = asked.subject.name, asked.subject.entrant.model
+    with _working(setup, asked.subject, asked.key) as watch:
+        assert watch.broker and model
+        outcomes = []
+        for number, request in enumerate(asked.requests):
+            watch.check()
+            outcomes.append(watch.broker.answer(Ask(name, asked.hour, number, model, request)))
+        watch.broker.check(finished=True)
+        return outcomes
+    return None

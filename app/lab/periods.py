@@ -1,0 +1,84 @@
+"""The stretches of stored candles that studies play on."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from hashlib import sha256
+
+import msgspec
+
+from app.clock import iso
+from app.errors import BadInput
+from app.evidence.regimes import LOOK_BACK_HOURS
+from app.machines.base import HISTORY_CANDLES
+from app.market.base import HOUR_SECONDS
+from app.market.folder import FolderMarket
+from app.market.stored import StoredMarket
+from app.rules.book import DAY, HOUR, Rules
+
+
+@dataclass(frozen=True)
+class Window:
+    start: datetime
+    rules: Rules
+    market: StoredMarket  # only the candles that this window needs
+
+    @property
+    def coins(self) -> tuple[str, ...]:
+        return tuple(self.market.hourly)
+
+    @cached_property
+    def digest(self) -> str:
+        parts = self.start, self.rules, self.market.hourly, self.market.finer
+        return sha256(msgspec.json.encode(parts)).hexdigest()
+
+    def earlier_closes(self) -> dict[int, float]:
+        """Bitcoin's, by negative hours."""
+        first, bitcoin = int(self.start.timestamp()), self.market.hourly[self.rules.guardian_coin]
+        hours = (((opened - first) // HOUR_SECONDS + 1, candle) for opened, candle in bitcoin.items())
+        return {hour: float(candle.close) for hour, candle in hours if hour < 0}
+
+
+def cut(market: StoredMarket, start: datetime, rules: Rules) -> Window:
+    """With the coins that were listed at `start`: those that had a candle in the day before it."""
+    first = int(start.timestamp())
+    last = first + (24 * rules.days + rules.closing_tries) * HOUR_SECONDS
+    hourly, finer = {}, {}
+    for coin, series in market.hourly.items():
+        times = list(series)
+        before = bisect_left(times, first)
+        if before and times[before - 1] >= first - 24 * HOUR_SECONDS:
+            kept = times[max(before - HISTORY_CANDLES - 1, 0) : bisect_right(times, last)]
+            hourly[coin] = {time: series[time] for time in kept}
+            finer[coin] = {
+                time: price
+                for time, price in market.finer.get(coin, {}).items()
+                if first <= time <= last and rules.fills_from_seconds <= time % HOUR_SECONDS < rules.fills_until_seconds
+            }
+    return Window(start, rules, StoredMarket(market.name, hourly, finer))
+
+
+def every_window(
+    market: FolderMarket, rules: Rules, start: datetime | None, end: datetime | None
+) -> tuple[list[Window], list[str]]:
+    """End to end, with warnings. By default from the first midnight whose regime the candles can tell."""
+    bitcoin, length = rules.guardian_coin, rules.days * DAY
+    path, *hours = market.reach[bitcoin]
+    first, last = (datetime.fromtimestamp(time, UTC) for time in hours)
+    begin = start or (first + LOOK_BACK_HOURS * HOUR + DAY).replace(hour=0)
+    if begin <= first:
+        raise BadInput(f"--start: {path.name} begins at {iso(first)}. Choose a later hour.")
+    windows, warnings = [], list(market.notes)
+    for number in range((min(end or last, last) - begin) // length):
+        opens = begin + number * length
+        if market.candles(opens, [bitcoin], opens):
+            windows.append(cut(market, opens, rules))
+        else:
+            warnings.append(f"The window from {iso(opens)} is left out: no Bitcoin candle closes at its start.")
+    if not windows:
+        raise BadInput(
+            f"{path.name} has candles from {iso(first)} to {iso(last)}, and no {rules.days}-day window fits between "
+            f"{iso(begin)} and {iso(min(end or last, last))}. Choose another --start or --end, or fewer --days."
+        )
+    return windows, warnings

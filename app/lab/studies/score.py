@@ -1,0 +1,93 @@
+"""Whether an outside score orders the returns. Beside it, whether exposure or the season before does."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from app.evidence import ranks
+from app.evidence.claims import Label
+from app.evidence.record import Track
+from app.evidence.scorecard import scorecard
+from app.lab.charts import Line, Plot
+from app.lab.report import CHANGE, NUMBER, Report, Section, Table, grouped, written
+from app.lab.seasons import Recorded, report_on
+
+Against = Literal["outside_score", "exposure", "previous_season"]
+Verdict = Literal["higher", "lower", "cannot_tell"]
+_AXES: dict[Against, tuple[str, str]] = {
+    "outside_score": ("Outside score", "{:g}"),
+    "exposure": ("Exposure", "{:.1%}"),
+    "previous_season": ("Return in the season before", "{:+.1%}"),
+}
+_METHOD = (
+    "Spearman's rank correlation between the score that each machine declared before the season and its return, with "
+    f"one point for each distinct model. Under {ranks.MIN_POINTS} points there is no verdict."
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    season: int
+    label: Label
+    against: Against
+    points: tuple[ranks.Point, ...]
+    correlation: ranks.Correlation
+    verdict: Verdict | None  # the returns that go with a higher x
+
+
+def study(seasons: Sequence[Recorded]) -> Report:
+    results, sections = [], []
+    for before, season in zip([None, *seasons], seasons, strict=False):
+        for label, tracks in season.by_label().items():
+            for against, points in _points(season, tracks, before, label):
+                correlation = ranks.scatter(points).correlation
+                number = season.tape.opening.season
+                results.append(Result(number, label, against, tuple(points), correlation, _verdict(correlation)))
+                sections.append(_section(season, results[-1]))
+    return report_on(seasons, "score", "An outside score against returns", _METHOD, {"comparisons": results}, sections)
+
+
+def _points(
+    season: Recorded, tracks: list[Track], before: Recorded | None, label: Label
+) -> Iterator[tuple[Against, list[ranks.Point]]]:
+    scored = (track for track in tracks if track.entrant.outside_score is not None)
+    by_model = grouped(scored, lambda track: (track.entrant.model or track.entrant).name)
+    scores = {model: fmean(each.entrant.outside_score or 0 for each in own) for model, own in by_model.items()}
+    returns = {model: fmean(map(season.return_of, own)) for model, own in by_model.items()}
+    yield "outside_score", [ranks.Point(model, scores[model], returns[model]) for model in by_model]
+
+    def paired(x_by_name: dict[str, float | None]) -> list[ranks.Point]:
+        xs = ((track, x_by_name.get(track.entrant.name)) for track in tracks)
+        return [ranks.Point(track.entrant.name, x, season.return_of(track)) for track, x in xs if x is not None]
+
+    yield "exposure", paired({track.entrant.name: scorecard(season.tape, track).exposure.value for track in tracks})
+    if before:
+        earlier = before.by_label().get(label, ())
+        yield "previous_season", paired({track.entrant.name: before.return_of(track) for track in earlier})
+
+
+def _verdict(correlation: ranks.Correlation) -> Verdict | None:
+    low, high = correlation.rho.low, correlation.rho.high
+    if low is None or high is None:
+        return None
+    return "higher" if low > 0 else "lower" if high < 0 else "cannot_tell"
+
+
+def _section(season: Recorded, result: Result) -> Section:
+    (name, style), found = _AXES[result.against], result.correlation
+    rho = written(found.rho, NUMBER)
+    if not result.points and result.against == "outside_score":
+        finding = "No machine declared an outside score."
+    elif result.verdict is None:
+        finding = f"{rho.capitalize()}."
+    elif result.verdict == "cannot_tell":
+        finding = f"No link with returns is shown: ρ = {rho}, p = {written(found.p, '{:.2g}')}."
+        if found.points_needed:
+            finding += f" To find one of this size four times in five takes {found.points_needed:,} points."
+    else:
+        finding = f"Higher values go with {result.verdict} returns: ρ = {rho}, p = {written(found.p, '{:.2g}')}."
+    lines = [Line(point.label, [(point.x, point.y)]) for point in result.points]
+    rows = [[point.label, style.format(point.x), CHANGE.format(point.y)] for point in result.points]
+    chart = Plot(f"{name} across, return up", lines, style, "{:+.1%}")
+    return Section(f"{name} · {season.title}", result.label, finding, [chart], [Table(("Name", name, "Return"), rows)])
