@@ -45,6 +45,7 @@ class Access:
     def __init__(self, files: Files, clock: Clock) -> None:
         self._files, self._clock = files, clock
         self._path, self._console = files.private / "access.json", files.private / "console-token"
+        self._unsaved: _Stored | None = None
 
     @property
     def has_pin(self) -> bool:
@@ -96,7 +97,7 @@ class Access:
             return before - len(stored.devices)
 
     def device_of(self, token: str) -> str:
-        if secrets.compare_digest(_digest(token), _digest(self.console_token())):
+        if self._console.exists() and secrets.compare_digest(_digest(token), _digest(self.console_token())):
             return CONSOLE
         if (device := self._read().devices.get(_digest(token))) is None:
             raise Refused("not_paired")
@@ -107,18 +108,27 @@ class Access:
             stored, now = self._read(), self._clock.now()
             if stored.pin is None:
                 raise Refused("no_pin")
+            if self._unsaved and self._unsaved.pin == stored.pin:
+                stored.wrong_tries, stored.last_try = self._unsaved.wrong_tries, self._unsaved.last_try
             if wait := _seconds_to_wait(stored, now):
                 raise Refused("locked", wait)
             digits = _digits(pin)
             # Counted before it is checked, so that a crash gives no free try.
             stored.wrong_tries, stored.last_try = stored.wrong_tries + 1, now
-            self._write(stored)
+            self._count(stored)
             try:
                 _HASHER.verify(stored.pin, digits)
             except (VerificationError, InvalidHashError):
                 raise Refused("wrong_pin", _seconds_to_wait(stored, now) or None) from None
             stored.wrong_tries = 0
+            self._count(stored)
+
+    def _count(self, stored: _Stored) -> None:
+        """On a full disk the tries are counted in memory, since the off switch must still work."""
+        self._unsaved = stored
+        with suppress(OSError):
             self._write(stored)
+            self._unsaved = None
 
     @contextmanager
     def _changing(self) -> Iterator[_Stored]:

@@ -72,7 +72,7 @@ class CoinbaseAccount:
             found[name] = Balance(before.available + free, before.total + free + held)
         return found
 
-    def place(self, order: Order) -> str | Rejected:
+    def place(self, order: Order) -> str | Rejected | None:
         task = order.task
         size = {"quote_size" if task.side == "buy" else "base_size": plain(order.size)}
         body = {
@@ -85,7 +85,7 @@ class CoinbaseAccount:
             reply = within(self._timeout, self._client.v3PrivatePostBrokerageOrders, body)
         except Exception as error:
             if refusal := _refusal(error):
-                return refusal
+                return None if "DUPLICATE" in refusal.why else refusal
             raise self._failure("an answer to an order", error) from None
         try:
             taken = reply["success_response"]
@@ -170,7 +170,7 @@ def _refusal(error: Exception) -> Rejected | None:
     except SENSELESS:
         return None
     named = [reason for reason in reasons if re.fullmatch("[A-Z_]{1,80}", reason) and "UNKNOWN" not in reason]
-    return Rejected(named[0]) if named and not any("DUPLICATE" in reason for reason in reasons) else None
+    return Rejected(max(named, key=lambda reason: "DUPLICATE" in reason)) if named else None
 
 
 def _permissions(reply: Any) -> dict[str, Any]:
@@ -190,6 +190,7 @@ def _placed(row: Any) -> Placed:
     quantity, value, fee = (
         amount(row[field] or 0) if final else Decimal(0) for field in ("filled_size", "filled_value", "total_fees")
     )
+    ordered = row.get("order_configuration", {}).get("market_market_ioc", {})
     # Figures that have not caught up with the status are not booked.
     if bool(quantity) != bool(value) or (row["status"] == "FILLED" and not quantity):
         final = False
@@ -199,6 +200,7 @@ def _placed(row: Any) -> Placed:
         coin=row["product_id"],
         side=_SIDES[row["side"]],
         final=final,
+        size=amount(ordered.get("quote_size" if row["side"] == "BUY" else "base_size") or 0),
         time=datetime.fromisoformat(row["created_time"]).astimezone(UTC),
         quantity=quantity,
         value=value,

@@ -27,6 +27,7 @@ class Order(Record, frozen=True, kw_only=True):
     size: Decimal
     first_sent: datetime
     last_sent: datetime
+    exists: bool = False  # the venue has said so
     venue_id: str | None = None
 
 
@@ -107,7 +108,7 @@ def apply(book: Book, event: events.BookEvent, at: datetime) -> Book:
         case events.Resent():
             return _with_order(book, replace(book.orders[event.id], last_sent=at))
         case events.Accepted():
-            return _with_order(book, replace(book.orders[event.id], venue_id=event.venue_id))
+            return _with_order(book, replace(book.orders[event.id], exists=True, venue_id=event.venue_id))
         case events.Booked():
             return _without_order(_booked(book, event), event.id)
         case events.Voided():

@@ -48,6 +48,7 @@ class Placed:
     side: Side
     final: bool
     time: datetime
+    size: Decimal  # as it was ordered
     quantity: Decimal = ZERO
     value: Decimal = ZERO
     fee: Decimal = ZERO
@@ -77,8 +78,8 @@ class Account(Protocol):
     def balances(self) -> dict[str, Balance]:
         """By currency: `USD`, `BTC`."""
 
-    def place(self, order: Order) -> str | Rejected:
-        """The venue's id for it."""
+    def place(self, order: Order) -> str | Rejected | None:
+        """The venue's id for it; None if the venue says only that it has this order already."""
 
     def find(self, order: Order) -> Placed | None:
         """None if the venue lists no such order just now, which doesn't prove that there is none."""

@@ -17,6 +17,11 @@ from app.rules.money import ZERO, divide_down, exact
 _CLOSING_SALE = timedelta(seconds=STANDARD.fills_until_seconds)
 
 
+def has_run_out(copying: Copying, now: datetime) -> bool:
+    """By the clock alone, so that the mirror sells at the season's end even if the referee or the database is down."""
+    return now >= copying.end + _CLOSING_SALE
+
+
 def next_step(state: State, turn: Turn, venue: str, now: datetime, verifies: Callable[[], bool]) -> list[AnyEvent]:
     """Call it again after recording these, until it gives none. `verifies` is slow, and is asked only when flat."""
     if state.copying:
@@ -24,8 +29,7 @@ def next_step(state: State, turn: Turn, venue: str, now: datetime, verifies: Cal
         season = next(seasons, None)
         if season and season.size > state.copying.size:
             return _follow(state, state.copying, season, now)
-        # By the clock too, so that the mirror sells at the end even if the referee is down.
-        over = season is None or season is not turn.playing or now >= season.end + _CLOSING_SALE
+        over = season is None or season is not turn.playing or has_run_out(state.copying, now)
         return [events.SeasonEnded()] if over else []
     if turn.title != state.title:
         return _pass_the_turn(state, turn)
@@ -100,4 +104,5 @@ def _start(state: State, turn: Turn, now: datetime, verifies: Callable[[], bool]
     # A signature covers the fills that come after it. In a later season it covers them all, and late buys are dropped.
     carried_over = state.changes[-1].at < season.opening.start
     size, value = (0, season.opening.rules.stake) if carried_over else (season.size, value)
-    return [events.Scaled(season=season.number, size=size, stake=min(book.cash, book.capital), machine_value=value)]
+    stake = min(book.cash, book.capital)
+    return [events.Scaled(season=season.number, size=size, stake=stake, machine_value=value, end=season.end)]

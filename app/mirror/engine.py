@@ -20,10 +20,10 @@ from app.mirror.paper import PaperAccount
 from app.mirror.reconcile import CONFIRM_AFTER, Reconciler
 from app.mirror.state import REAL, State
 from app.mirror.switch import Switch, keeps_coins
-from app.mirror.trader import STUCK, Trader, tidy
+from app.mirror.trader import STUCK, Trader, abandon_stuck_orders, tidy
 from app.mirror.view import Forged, Ledger, Turn
 from app.mirror.watch import QuoteWatch, mirror_brake, watched
-from app.rules.book import HOUR
+from app.rules.book import DAY, HOUR
 
 _KEY_PAUSE = timedelta(minutes=1)
 _VENUE_PAUSE = timedelta(seconds=2)
@@ -59,6 +59,7 @@ class Mirror:
         self.key_problem: str | None = None
         self._published: int | None = None
         self._failing_since: datetime | None = None
+        self._unread_since: datetime | None = None
         self._account_due: tuple[datetime, timedelta] | None = None
 
         def trader(name: BookName, account: Account) -> Trader:
@@ -82,6 +83,9 @@ class Mirror:
                 self._watch_brakes()
             with self._failures("trading"):
                 self._trade()
+            with self._failures("keeping"):  # after the venue has had its chance to settle them
+                for name in REAL:
+                    abandon_stuck_orders(self.journal, name, self.world.clock.now())
             with self._failures("rehearsal"):
                 self._rehearse()
             self._obey_switch()
@@ -94,6 +98,15 @@ class Mirror:
             self._obey_switch()
             with self._failures("ledger"):
                 self._follow()
+            self._go_on_unread()
+
+    def _go_on_unread(self) -> None:
+        """Without the ledger no sale is copied, so the owner must hear of it; and the season still ends."""
+        now, state = self.world.clock.now(), self.state
+        self._unread_since = None if self.turn else self._unread_since or now
+        self.notifier.condition("no_ledger", bool(state.active) and now - (self._unread_since or now) >= STUCK)
+        if self.turn is None and state.copying and copying.has_run_out(state.copying, now):
+            self.journal.record(events.SeasonEnded())
 
     def announce(self) -> None:
         with self._failures("publishing"):
@@ -199,7 +212,9 @@ class Mirror:
             return
         self._account_due = None
         try:
-            self._use_account(at_stake=state.mode == "live" or state.cause == "restored" or state.has_money_out)
+            self._use_account(
+                at_stake=state.mode == "live" or state.is_behind or state.has_money_out or self._gave_up_lately()
+            )
         except KeyRefused as refusal:
             self._account_due = now, _KEY_PAUSE
             if self._reconciler:
@@ -230,10 +245,23 @@ class Mirror:
             return
         for trader in self._traders.values():
             trader.settle()
-        reconciler.run(overdue_sale=self._oldest_debt() >= CONFIRM_AFTER)
+        trouble = None
+        try:
+            reconciler.run(overdue_sale=self._oldest_debt() >= CONFIRM_AFTER)
+        except VenueError as error:
+            if self.state.is_behind:
+                raise
+            trouble = error  # it stops buys, and no sale
         for name, trader in self._traders.items():
             self._tidy(name)
-            trader.work(may_buy=self._may_buy(name), reconciled=reconciler.is_sure)
+            trader.work(may_buy=self._may_buy(name), reconciled=reconciler.is_sure and not trouble)
+        if trouble:
+            raise trouble
+
+    def _gave_up_lately(self) -> bool:
+        """An order that was given up may yet turn up, so the account is watched for a day, even when off."""
+        last = self.state.gave_up_at
+        return last is not None and self.world.clock.now() - last < DAY
 
     def _oldest_debt(self) -> timedelta:
         """How long a real sale has been owed, or a real order open."""

@@ -14,7 +14,7 @@ BookName = Literal["rehearsal", "live", "check"]
 
 Mode = Literal["off", "rehearsal", "live", "halted"]
 Brake = Literal["total_loss", "daily_loss", "machine_total_loss", "machine_daily_loss"]
-HaltCause = Literal[Brake, "lapse", "champion_changed", "shortfall", "key", "ledger"]
+HaltCause = Literal[Brake, "lapse", "champion_changed", "shortfall", "stray_order", "key", "ledger"]
 
 
 class Pick(Record, frozen=True, kw_only=True):
@@ -85,6 +85,7 @@ class Scaled(Event, frozen=True, kw_only=True, tag="scaled"):
     size: int
     stake: Decimal  # the scale is `stake / machine_value`
     machine_value: Decimal
+    end: datetime
 
 
 class Followed(Event, frozen=True, kw_only=True, tag="followed"):
@@ -145,7 +146,7 @@ class Resent(BookEvent, frozen=True, kw_only=True, tag="resent"):
 
 class Accepted(BookEvent, frozen=True, kw_only=True, tag="accepted"):
     id: str
-    venue_id: str
+    venue_id: str | None  # None: the venue only said that it has the order already
 
 
 class Booked(BookEvent, frozen=True, kw_only=True, tag="booked"):
@@ -160,10 +161,14 @@ class Booked(BookEvent, frozen=True, kw_only=True, tag="booked"):
 
 
 class Voided(BookEvent, frozen=True, kw_only=True, tag="voided"):
-    """The order was never placed."""
+    """The order was never placed, as far as can be told; or, if `abandoned`, it is left to the owner."""
 
     id: str
     why: str
+
+
+class SellingOff(BookEvent, frozen=True, kw_only=True, tag="selling_off"):
+    """With no change of state."""
 
 
 class Done(BookEvent, frozen=True, kw_only=True, tag="done"):
@@ -208,6 +213,7 @@ AnyEvent = (
     | Accepted
     | Booked
     | Voided
+    | SellingOff
     | Done
     | Released
     | Note

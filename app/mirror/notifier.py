@@ -7,6 +7,8 @@ from app.mirror import events
 from app.mirror.journal import Journal
 from app.mirror.words import say
 
+_TOLD = ("missing", "refused", "abandoned")
+
 log = logging.getLogger(__name__)
 
 
@@ -23,7 +25,7 @@ class Notifier:
         for change in changes[self._changes :]:
             self._tell(change.cause, change.state, change.machine)
         for _, event in history[self._events :]:
-            if isinstance(event, events.Note) and event.book != "rehearsal" and event.what in ("missing", "refused"):
+            if isinstance(event, events.Note) and event.book != "rehearsal" and event.what in _TOLD:
                 self._tell(event.what, about=event.coin)
         self._changes, self._events = len(changes), len(history)
 

@@ -43,6 +43,7 @@ class PaperAccount:
             side=task.side,
             final=True,
             time=order.last_sent,
+            size=order.size,
             quantity=quantity,
             value=quantity * price,
             fee=up(quantity * price * fee),

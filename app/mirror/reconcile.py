@@ -1,11 +1,13 @@
 """Holding the journal against the real account: at the start, hourly, and when a sale can't find its coins."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 
 from app.clock import Clock
+from app.market.venue import VenueError
 from app.mirror import events
-from app.mirror.broker import Account, Balance, KeyRefused, currency
+from app.mirror.broker import Account, Balance, KeyRefused, Placed, currency
 from app.mirror.events import AnyEvent, BookName, Task
 from app.mirror.journal import Journal
 from app.mirror.state import REAL
@@ -19,6 +21,7 @@ CONFIRM_AFTER = timedelta(seconds=20)
 CASH_TOLERANCE = Decimal(1)  # the venue rounds its balances
 _COIN_TOLERANCE_DOLLARS = Decimal("0.01")
 _LOOK_BACK = timedelta(hours=2)
+_ASK_AGAIN = timedelta(minutes=1)
 
 
 class Reconciler:
@@ -42,43 +45,56 @@ class Reconciler:
         now, state = self._clock.now(), self._journal.state
         if self._key_checked_at and abs(now - self._key_checked_at) < HOUR:
             return
-        identity = self._account.identity()
+        try:
+            identity = self._account.identity()
+        except VenueError:
+            if self._key_checked_at is None:
+                raise
+            self._key_checked_at = now - HOUR + _ASK_AGAIN  # it was good, and a sale must not wait for this
+            return
         in_use = (
             book for name, book in state.books.items() if name in REAL and (name == state.mode or not book.is_flat)
         )
         if any(book.account not in (None, identity) for book in in_use):
             raise KeyRefused("key_other_account")
-        if (fee := self._account.fee()) != state.fee or not state.knows_fee:
-            self._journal.record(events.FeeRead(fee=fee))
+        with suppress(VenueError):  # the last one known will do
+            if (fee := self._account.fee()) != state.fee or not state.knows_fee:
+                self._journal.record(events.FeeRead(fee=fee))
         self._key_checked_at = now
 
     def run(self, *, overdue_sale: bool) -> None:
         """With open orders settled first."""
         now, state = self._clock.now(), self._journal.state
         pause = CONFIRM_AFTER if self._short_since or overdue_sale else HOUR
-        if self._counted_at and abs(now - self._counted_at) < pause:
+        if self._counted_at and abs(now - self._counted_at) < pause and not state.is_behind:
             return
         known_until = state.orders_known_until
-        if known_until and (not self._searched or now - known_until >= HOUR):
+        if known_until and (not self._searched or state.is_behind or now - known_until >= HOUR):
             self._adopt_strays(known_until)
         if not any(self._journal.state.books[name].orders for name in REAL):  # else the balances are in motion
             self._count(now)
 
     def _adopt_strays(self, since: datetime) -> None:
-        """An order of ours that the journal lacks means that the journal is not the whole story."""
+        """Book the orders of ours that traded, or still may, and that the journal lacks or had given up."""
         journal, state = self._journal, self._journal.state
         listed = self._account.orders_since(since - _LOOK_BACK, id_prefix(state.key))
-        known = {event.id for _, event in journal.history if isinstance(event, events.Booked)}
-        strays = [placed for placed in listed if placed.id not in known and placed.id not in state.books["live"].orders]
-        found: list[AnyEvent] = []
+        intended, settled = set(), set(state.books["live"].orders)
+        for _, event in journal.history:
+            if isinstance(event, events.Intent):
+                intended.add(event.id)
+            elif isinstance(event, events.Booked) or (isinstance(event, events.Voided) and event.why == "abandoned"):
+                settled.add(event.id)
+        strays = [placed for placed in listed if placed.id not in settled and (placed.quantity or not placed.final)]
+        found: list[AnyEvent] = list(map(_intent_of, strays))
         if strays and state.cause != "restored":
-            found.append(events.Restored(published=0, since=since))
+            # An id that the journal never saw shows it to be an old one, unless that is known and the owner has acted.
+            if not state.is_behind and any(placed.id not in intended for placed in strays):
+                found.append(events.Restored(published=0, since=since))
+            else:
+                found.append(
+                    events.Halted(cause="stray_order") if state.mode == "live" else events.SellingOff(book="live")
+                )
         for placed in strays:
-            task = Task(
-                source=f"found {placed.id}", side=placed.side, lot=placed.coin, coin=placed.coin, time=placed.time
-            )
-            size = placed.value + placed.fee if placed.side == "buy" else placed.quantity
-            found.append(events.Intent(book="live", id=placed.id, task=task, size=size))
             accepted = events.Accepted(book="live", id=placed.id, venue_id=placed.venue_id)
             found.append(booking("live", placed) if placed.final else accepted)
         journal.record(*found, events.Reconciled())
@@ -111,3 +127,8 @@ class Reconciler:
                     found.append(events.Released(book=name, lot=key, quantity=min(short, lot.quantity)))
                     short -= lot.quantity
         return found
+
+
+def _intent_of(placed: Placed) -> events.Intent:
+    task = Task(source=f"found {placed.id}", side=placed.side, lot=placed.coin, coin=placed.coin, time=placed.time)
+    return events.Intent(book="live", id=placed.id, task=task, size=placed.size)

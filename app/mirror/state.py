@@ -37,6 +37,7 @@ class Copying(Record, frozen=True, kw_only=True):
     root: str | None = None  # of the tree over them
     stake: Decimal
     machine_value: Decimal
+    end: datetime
 
 
 class Rehearsed(Record, frozen=True, kw_only=True):
@@ -62,6 +63,8 @@ class State(Record, frozen=True, kw_only=True):
     lost_capital: Decimal | None = None  # no signature for this capital
     fee: Decimal = STANDARD.fee  # the account's, once it has been read
     knows_fee: bool = False
+    gave_up_at: datetime | None = None  # when a real order was last voided
+    is_behind: bool = False  # restored, and not yet caught up with the venue's orders
     switches: int = 0  # times that it was switched off
     orders_known_until: datetime | None = None  # the journal has every order of ours that the venue took before this
 
@@ -85,7 +88,11 @@ def apply(state: State, event: Event, at: datetime) -> State:
 
 def _applied(state: State, event: Event, at: datetime) -> State:
     match event:
+        case events.SellingOff():
+            return _sell_off(state, event.book, at)
         case events.BookEvent():
+            if isinstance(event, events.Voided) and event.book == "live":
+                state = replace(state, gave_up_at=at)
             return _put(state, event.book, books.apply(state.books[event.book], event, at))
         case events.Pinned():
             return replace(state, key=event.key)
@@ -102,7 +109,11 @@ def _applied(state: State, event: Event, at: datetime) -> State:
             return _check_signed(state, event, at)
         case events.Scaled():
             copying = Copying(
-                season=event.season, size=event.size, stake=event.stake, machine_value=event.machine_value
+                season=event.season,
+                size=event.size,
+                stake=event.stake,
+                machine_value=event.machine_value,
+                end=event.end,
             )
             rehearsed = state.rehearsed or (Rehearsed(since=at) if state.copies_champion else None)
             return replace(state, copying=copying, rehearsed=rehearsed)
@@ -119,12 +130,12 @@ def _applied(state: State, event: Event, at: datetime) -> State:
             return _changed(replace(state, pick=None, switches=state.switches + 1), "off", event.cause, at)
         case events.Restored():
             frozen = {name: replace(books.pooled(book), keeping=False) for name, book in state.books.items()}
-            state = replace(state, books=frozen, orders_known_until=event.since)
+            state = replace(state, books=frozen, orders_known_until=event.since, is_behind=event.since is not None)
             return _changed(state, "halted", "restored", at, after=event.published)
         case events.FeeRead():
             return replace(state, fee=event.fee, knows_fee=True)
         case events.Reconciled():
-            return replace(state, orders_known_until=at)
+            return replace(state, orders_known_until=at, is_behind=False)
     raise AssertionError(event)
 
 

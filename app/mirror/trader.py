@@ -2,10 +2,11 @@
 
 An order's id comes from its task and attempt, and its intent is on disk before it is sent. From then on it may exist,
 so it is looked up before anything else goes out, and sent again only under the same id. A new attempt, with a new id,
-follows only when the last is known to be over.
+follows only when the venue has said that the last is over: its silence is never enough.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 from hashlib import sha256
@@ -14,6 +15,7 @@ from uuid import UUID
 from msgspec.structs import replace
 
 from app.clock import Clock
+from app.market.venue import VenueError
 from app.mirror import events
 from app.mirror.book import Book, Order
 from app.mirror.broker import Account, Balance, KeyRefused, Offer, Placed, Rejected, currency, to_step
@@ -25,7 +27,7 @@ from app.rules.money import ZERO, divide_down, down, exact
 
 BUY_DELAY = timedelta(seconds=STANDARD.mirror_buy_delay_seconds)
 NEVER_ARRIVED = timedelta(minutes=5)
-"""An order that the venue doesn't list this long after its last sending was not placed: its token lasts two minutes."""
+"""An order that is no longer wanted is given up if the venue doesn't list it this long after its last sending."""
 
 STUCK = timedelta(minutes=5)
 _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=2), timedelta(minutes=1)
@@ -68,7 +70,6 @@ class Trader:
         self._quotes, self._clock, self._switched_off = quotes, clock, switched_off
         self._pauses: dict[str, tuple[datetime, timedelta]] = {}  # by source
         self._absent: set[str] = set()  # orders that the last look-up did not find
-        self._refused: set[str] = set()  # orders that are not worth sending again
 
     @property
     def _book(self) -> Book:
@@ -77,7 +78,11 @@ class Trader:
     def settle(self) -> None:
         """Look up every open order. If this raises, nothing may be sent."""
         for order in self._book.orders.values():
-            self._look_up(order)
+            try:
+                self._look_up(order)
+            except VenueError:
+                if not order.exists:  # one that is known to exist can't be placed twice, so it holds up no sale
+                    raise
 
     def work(self, *, may_buy: bool, reconciled: bool = True) -> None:
         """After `settle`. Sales go first, since they free cash; a robot's own tasks keep their order."""
@@ -93,12 +98,25 @@ class Trader:
                     self._sell(task)
                 elif may_buy and reconciled and not self._book.orders:  # an open order may yet spend the cash
                     self._buy(task)
-        self._pauses = {source: pause for source, pause in self._pauses.items() if self._book.task(source)}
+        open_sources = {task.source for task in (*self._book.tasks, *(o.task for o in self._book.orders.values()))}
+        self._pauses = {source: pause for source, pause in self._pauses.items() if source in open_sources}
 
     def _is_ready(self, task: Task) -> bool:
         book = self._book
         is_next = next(other for other in book.tasks if other.lot == task.lot).source == task.source
-        return is_next and not self._is_paused(task) and all(o.task.lot != task.lot for o in book.orders.values())
+        # A robot's share depends on its open orders. Selling everything off waits only for its own.
+        awaited = [o for o in self._open_on(task) if task.lot != task.coin or o.task.source == task.source]
+        return is_next and not self._is_paused(task) and not awaited
+
+    def _open_on(self, task: Task) -> list[Order]:
+        return [order for order in self._book.orders.values() if order.task.lot == task.lot]
+
+    def _is_wanted(self, order: Order) -> bool:
+        """A sale is, even once a sell-off has replaced its task: another id could sell the same coins twice."""
+        book, task = self._book, order.task
+        if task.side == "buy":
+            return book.task(task.source) is not None and not is_late(task, self._clock.now())
+        return not book.keeping and task.lot in book.lots and order.size <= book.lots[task.lot].quantity
 
     def _is_paused(self, task: Task) -> bool:
         since, pause = self._pauses.get(task.source, (None, _FIRST_PAUSE))
@@ -118,9 +136,9 @@ class Trader:
 
     def _worth_resending(self, order: Order, may_buy: bool) -> bool:
         task = order.task
-        if order.venue_id or order.id in self._refused or not self._book.task(task.source) or self._is_paused(task):
+        if order.exists or not self._is_wanted(order) or self._is_paused(task):
             return False
-        if task.side == "buy" and (not may_buy or is_late(task, self._clock.now())):
+        if not (may_buy if task.side == "buy" else self._journal.state.cause != "restored"):
             return False
         return not self._switched_off() and self._offer(task) is not None
 
@@ -141,7 +159,10 @@ class Trader:
 
     @exact
     def _sell(self, task: Task) -> None:
-        lot = self._book.lots.get(task.lot)
+        lot, others = self._book.lots.get(task.lot), self._open_on(task)
+        if others:
+            self._sell_beside(task, others)
+            return
         if lot is None or task.owed == 0:
             unheld = not task.attempts and task.paper_price is not None
             self._finish(task, *([self._note("not_held", task, None, dropped=True)] if unheld else []))
@@ -159,11 +180,23 @@ class Trader:
                 left = []  # only rounding
             self._finish(task, *left)
             return
+        # A sell-off is of whatever the lot holds at each attempt.
+        self._sell_up_to(task if task.lot == task.coin else replace(task, owed=owed), owed, offer)
+
+    def _sell_beside(self, task: Task, others: list[Order]) -> None:
+        """Sell off what no open order has a claim on. The task stays, for whatever those orders bring or leave."""
+        lot = self._book.lots.get(task.lot)
+        free = (lot.quantity if lot else ZERO) - sum(order.size for order in others if order.task.side == "sell")
+        if free > 0 and (offer := self._offer(task)):
+            self._sell_up_to(task, free, offer)
+
+    def _sell_up_to(self, task: Task, quantity: Decimal, offer: Offer) -> None:
         product = offer.product
-        available = self._account.balances().get(currency(task.coin), Balance()).available
-        if _is_sellable(min(owed, available), offer):
+        with suppress(VenueError):  # the journal sets the limit; the balance only spares a refusal
+            quantity = min(quantity, self._account.balances().get(currency(task.coin), Balance()).available)
+        if _is_sellable(quantity, offer):
             most = min(product.base_max, divide_down(product.quote_max, offer.quote.bid))
-            self._place(replace(task, owed=owed), to_step(min(owed, available, most), product.base_step))
+            self._place(task, to_step(min(quantity, most), product.base_step))
         else:
             self._pause(task)  # on hold, or gone: reconciling tells which
 
@@ -192,9 +225,7 @@ class Trader:
         if not isinstance(answer, Rejected):
             self._journal.record(events.Accepted(book=self._name, id=order.id, venue_id=answer))
             self._look_up(self._book.orders[order.id])
-        elif not first:
-            self._refused.add(order.id)
-        else:
+        elif first:
             notes = [self._note("refused", task, order.size)] if task.attempts == 1 else []
             self._journal.record(events.Voided(book=self._name, id=order.id, why=answer.why), *notes)
 
@@ -203,7 +234,8 @@ class Trader:
         asked_at, task = self._clock.now(), order.task
         placed = self._account.find(order)
         self._absent.discard(order.id)
-        if placed is None and order.venue_id is None and asked_at - order.last_sent >= NEVER_ARRIVED:
+        given_up = not order.exists and not self._is_wanted(order) and asked_at - order.last_sent >= NEVER_ARRIVED
+        if placed is None and given_up:
             self._journal.record(events.Voided(book=self._name, id=order.id, why="never_arrived"))
         elif placed is None:
             self._absent.add(order.id)
@@ -230,6 +262,15 @@ class Trader:
 
 def is_late(task: Task, now: datetime) -> bool:
     return task.side == "buy" and now - task.time > BUY_DELAY
+
+
+def abandon_stuck_orders(journal: Journal, name: BookName, now: datetime) -> None:
+    """An owner who keeps the coins takes over an order that never ends, which would otherwise block the mirror."""
+    book = journal.state.books[name]
+    for order in book.orders.values():
+        if book.keeping and now - order.first_sent >= STUCK:
+            note = events.Note(book=name, what="abandoned", coin=order.task.coin, amount=order.size)
+            journal.record(note, events.Voided(book=name, id=order.id, why="abandoned"))
 
 
 def _is_sellable(quantity: Decimal, offer: Offer) -> bool:

@@ -46,6 +46,8 @@ def fault_runs(folder, venue, seeds):
             error.add_note(f"seed {seed}")
             raise
         shutil.rmtree(folder / str(seed))
+        if counts["runs"] % 100 == 0:
+            print("", *(f"{number:>7,} {what}" for what, number in sorted(counts.items())), sep="\n", flush=True)
     return counts
 
 
@@ -57,6 +59,4 @@ def test_fault_runs(tmp_path, venue):
 @pytest.mark.soak
 @pytest.mark.timeout(3600)
 def test_a_thousand_fault_runs(tmp_path, venue):
-    counts = fault_runs(tmp_path, venue, range(1000))
-    print("", *(f"{number:>7,} {what}" for what, number in sorted(counts.items())), sep="\n")
-    assert counts["runs"] == 1000
+    assert fault_runs(tmp_path, venue, range(1000))["runs"] == 1000

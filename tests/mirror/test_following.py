@@ -96,7 +96,7 @@ def test_another_league_another_past_and_a_shorter_one_are_refused(home):
         with pytest.raises(Forged, match="no longer holds"):
             read(copying=replace(state.copying, root="00" * 32))
         with pytest.raises(Unavailable, match="behind"):
-            read(copying=Copying(season=1, size=999, stake=Decimal(1), machine_value=Decimal(1)))
+            read(copying=Copying(season=1, size=999, stake=Decimal(1), machine_value=Decimal(1), end=START))
 
 
 def test_a_season_that_its_own_key_signed_against_the_rules_fails_verification(home):

@@ -46,7 +46,7 @@ class FaultRun:
         self.bench = bench = Bench(home, venue).rehearse().sign()
         self.fills = []
         venue.fee_on_top, venue.refuses_duplicates, venue.funds_first = (self.random.random() < 0.5 for _ in range(3))
-        venue.lag_seconds, venue.open_seconds = (self.random.choice([0, 0, 20, 100]) for _ in range(2))
+        venue.lag_seconds, venue.open_seconds = (self.random.choice([0, 0, 20, 100, 280]) for _ in range(2))
         venue.balances["BTC"] = self.own = Decimal(self.random.choice([0, 2]))
         venue.intercept = self._trouble
         crash_at_writes(bench, self._crash)
@@ -102,14 +102,37 @@ class FaultRun:
                 self._tick(random.choice([1, 5, 30, 120]))
             if hour < 3:
                 bench.clock.sleep(random.choice([0, 600, 3600]))
-        self.rough, calm_from = False, bench.clock.now()
+        delays, calm_from = (bench.venue.lag_seconds, bench.venue.open_seconds), bench.clock.now()
+        self._calm_down()
+        self._judge(calm_from)
+        if random.random() < 0.25:
+            self.rough, (bench.venue.lag_seconds, bench.venue.open_seconds) = True, delays
+            self._switch_off_amid_faults()
+        return self.counts
+
+    def _switch_off_amid_faults(self):
+        random, bench, venue = self.random, self.bench, self.bench.venue
+        for robot, coin in ROBOTS.items():
+            bench.ledger.fill(*random.choice([("buy", 20), ("sell", 1)]), robot=robot, coin=coin)
+        self._tick(5)
+        bench.ask("kill")
+        sent = len(venue.posted)
+        for _ in range(4):
+            self._tick(random.choice([5, 120, 310]))
+        self._calm_down()
+        bench.assert_books_agree()
+        assert bench.state.mode == "off" and bench.book.is_flat
+        assert all(order["side"] == "SELL" for order in venue.posted[sent:])
+        assert 0 <= (venue.balances["BTC"] - self.own) * 49_990 < 1.001 and 0 <= venue.balances["ETH"] * 1999 < 1.001
+        self.counts["switched off amid faults, and sold out"] += 1
+
+    def _calm_down(self):
+        self.rough, bench = False, self.bench
         bench.venue.lag_seconds = bench.venue.open_seconds = 0
         for _ in range(60):
             self._tick(65)
             if not bench.book.tasks and not bench.book.orders:
                 break
-        self._judge(calm_from)
-        return self.counts
 
     def _judge(self, calm_from):
         bench, venue, counts = self.bench, self.bench.venue, self.counts
