@@ -114,10 +114,13 @@ class Replaying:
             for coin in market.hourly
             if coin not in window.coins
         ]
-        return self.finish(study(bench, window), bench, warnings)
+        return self.conduct(bench, warnings, partial(study, bench, window))
 
-    def finish(self, report: Report, bench: Bench, warnings: list[str]) -> Report:
-        report.warnings += [*warnings, *bench.warnings()]
+    def conduct(self, bench: Bench, about_data: list[str], study: Callable[[], Report]) -> Report:
+        _warn(about_data)  # before anything is spent on it
+        report = study()
+        _warn(bench.warnings())
+        report.warnings += [*about_data, *bench.warnings()]
         for name, tail in bench.logs().items():
             tell(f"The end of {name}'s log:\n{textwrap.indent(tail, '  | ')}")
         _publish(report, self.home, self.out, self.as_json)
@@ -164,7 +167,7 @@ def _windows(
     last = None if end is None else parse_hour(end, "--end")
     rules, bench = Rules(days=days), options.bench()
     found, warnings = periods.every_window(options.market(rules), rules, first, last)
-    options.finish(windows.study(bench, found), bench, warnings)
+    options.conduct(bench, warnings, partial(windows.study, bench, found))
 
 
 @_replaying("repeat")
@@ -230,8 +233,6 @@ def _publish(report: Report, home: Path | None, out: Path | None, as_json: bool)
     folder = folder_of(practice_home(home))
     with writing():
         data, page = report.write(folder, out)
-    for warning in report.warnings:
-        tell(f"warning: {_printable(warning)}")
     if as_json:
         print_json(report.document)
     else:
@@ -245,6 +246,11 @@ def _publish(report: Report, home: Path | None, out: Path | None, as_json: bool)
                     terminal.print(grid(None, table.headings, ([*map(_printable, row)] for row in table.rows)))
         terminal.print(report.notice, style="dim")
     tell(f"Report: {page}\nData: {data}")
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        tell(f"warning: {_printable(warning)}")
 
 
 def _printable(text: str) -> str:

@@ -21,6 +21,7 @@ from app import __version__
 from app.clock import iso
 from app.errors import BadInput, CheckFailed
 from app.evidence.claims import Label, label
+from app.evidence.figures import Reason, because
 from app.evidence.jobs import run_jobs
 from app.evidence.record import Tape, Track, read_season
 from app.files import write_durably
@@ -59,6 +60,11 @@ def writing() -> Iterator[None]:
         yield
     except OSError as error:
         raise BadInput(f"{error.filename or 'A file'} can't be written: {error.strerror}.") from None
+
+
+def never_ordered(runs: Sequence["Played"]) -> Reason | None:
+    """A machine that only sits in cash is unmoved by anything, and that is no finding."""
+    return None if any(run.track.hours["order"] for run in runs) else because("no_orders")
 
 
 def subjects_of(roster: Roster, assignments: Mapping[str, Assignment]) -> list[Subject]:

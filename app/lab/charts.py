@@ -1,6 +1,7 @@
 """Plots, as coordinates for the report's SVG. Across, they are percentages, so that text keeps its size on a phone."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -18,6 +19,10 @@ class Axis:
         return round(100 * (value - self.low) / (self.high - self.low), 2)
 
 
+def _short(tick: str) -> str:
+    return re.sub(r"\.0+(?!\d)", "", tick).replace("+0%", "0%")
+
+
 def axis(values: Sequence[float], style: str) -> Axis:
     """A little wider than `values`, with ticks at round numbers."""
     low, high = min(values, default=0), max(values, default=0)
@@ -26,7 +31,7 @@ def axis(values: Sequence[float], style: str) -> Axis:
     rough = (bare.high - bare.low) / 5
     step = next(size for factor in (1, 2, 5, 10) if (size := factor * 10 ** math.floor(math.log10(rough))) >= rough)
     ticks = (count * step for count in range(math.ceil(bare.low / step), math.floor(bare.high / step) + 1))
-    return Axis(bare.low, bare.high, [(bare.place(tick), style.format(tick)) for tick in ticks])
+    return Axis(bare.low, bare.high, [(bare.place(tick), _short(style.format(tick))) for tick in ticks])
 
 
 @dataclass(frozen=True)

@@ -179,6 +179,8 @@ def play(job: tuple[Setup, Run]) -> tuple[bytes, str] | None:
         stack.callback(remove_tree, folder)
         packages.restore(subject.entrant.dependencies, subject.name)
         programs = lay_out(subject.roster, folder, setup.private)
+        if obstacle := programs[0].obstacle():  # the host's fault, which must not be saved as the machine's run
+            raise BadInput(f"{subject.name} can't be started: {obstacle}. Run `league doctor` where it is to play.")
         pool = ProcessPool(programs, clock, setup.deadline_seconds, broker=watch.broker, translator=run.translator())
         with closing(_Watched(pool, watch)) as machines:
             season, entries = replay_in_memory(plan, window.market, machines, clock)

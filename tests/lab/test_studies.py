@@ -32,9 +32,18 @@ def test_windows_find_a_machine_that_always_beats_bitcoin(home):
 
 def test_windows_find_nothing_in_a_machine_that_wins_only_when_bitcoin_falls(home):
     market = market_of(lambda hour: 0.002 if hour // 24 % 2 else -0.002, 6)
-    [found] = read(windows.study(bench_of(home, {"idle": "pass"}), days_of(market, 6)))
+    bench = bench_of(home, {"holder": ORDER.format("'hold' if hour % 24 else 'buy'")})
+    [found] = read(windows.study(bench, days_of(market, 6)))
     assert (found["verdict"], found["share_won"]["value"]) == ("cannot_tell", 0.5)
-    assert found["worst_excess"]["value"] == -max(each["bitcoin_return"] for each in found["windows"])
+    assert found["worst_excess"]["value"] == pytest.approx(-0.6 * found["windows"][1]["bitcoin_return"], abs=1e-3)
+
+
+def test_a_machine_that_never_orders_gets_no_verdict(home):
+    bench, falling = bench_of(home, {"idle": "pass"}), days_of(market_of(lambda hour: -0.002, 6), 6)
+    [found] = read(windows.study(bench, falling))
+    assert (found["verdict"], found["share_won"]["reason"]["code"]) == (None, "no_orders")
+    [found] = read(feedback.study(bench, falling[0], 3))
+    assert (found["differs"], found["reason"]["code"]) == (None, "no_orders")
 
 
 def test_windows_never_pool_the_two_sides_of_a_cutoff(home):

@@ -8,7 +8,7 @@ from app.evidence.claims import Label
 from app.evidence.figures import Figure, Reason, known
 from app.evidence.forecasts import calibration
 from app.evidence.scorecard import scorecard
-from app.lab.bench import Bench, Played
+from app.lab.bench import Bench, Played, never_ordered
 from app.lab.charts import Dots, Strip
 from app.lab.jobs import Run, Treatment
 from app.lab.periods import Window
@@ -39,6 +39,7 @@ class Result:
     label: Label
     arms: dict[str, dict[str, Spread]]  # by report, then by measure
     differs: dict[str, list[str]] | None  # by report: the measures whose range lies clear of the true report's
+    reason: Reason | None  # why that is not known
 
 
 def study(bench: Bench, window: Window, runs: int) -> Report:
@@ -83,7 +84,8 @@ def _result(played: list[Played]) -> Result:
         arms[arm] = {measure: _spread([each[measure] for each in measured]) for measure in _STYLES}
     true = arms["true"]
     differs = {arm: [each for each in _STYLES if _apart(arms[arm][each], true[each])] for arm in ("absent", "shuffled")}
-    return Result(played[0].run.subject.name, played[0].label, arms, None if true["return"].reason else differs)
+    reason = true["return"].reason or never_ordered(played)
+    return Result(played[0].run.subject.name, played[0].label, arms, None if reason else differs, reason)
 
 
 def _cell(spread: Spread, style: str) -> str:
@@ -93,9 +95,10 @@ def _cell(spread: Spread, style: str) -> str:
 
 
 def _section(result: Result) -> Section:
-    if result.differs is None:
-        finding = f"{_cell(result.arms['true']['return'], CHANGE).capitalize()}."
-    elif effects := [f"{', '.join(measures)} when it is {arm}" for arm, measures in result.differs.items() if measures]:
+    effects = [f"{', '.join(found)} when it is {arm}" for arm, found in (result.differs or {}).items() if found]
+    if result.reason:
+        finding = f"{result.reason.text.capitalize()}."
+    elif effects:
         finding = f"The report seems to matter. No run overlaps those with the true one in {'; nor in '.join(effects)}."
     else:
         finding = "No effect of the report is shown: the runs overlap on every measure."

@@ -12,7 +12,7 @@ from app.evidence.claims import Label
 from app.evidence.figures import Figure, because, dollars, known, missing
 from app.evidence.scorecard import AlphaBeta, alpha_beta, share
 from app.lab import recall
-from app.lab.bench import Bench, Played
+from app.lab.bench import Bench, Played, never_ordered
 from app.lab.charts import Dots, Plot, Strip, curve
 from app.lab.jobs import Interview, Run, Treatment, digest
 from app.lab.periods import Window
@@ -105,7 +105,7 @@ def _memory_gap(shown: list[Played], hidden: list[Played]) -> Figure:
     answered = min(sum(run.track.hours.values()) - run.faulty_hours for run in (*shown, *hidden))
     needed = int(0.95 * sum(shown[0].track.hours.values()))
     reason = shown[0].tape.thin() or too_few("runs", len(shown), MIN_RUNS)
-    if reason := reason or too_few("hours without a fault", answered, needed):
+    if reason := reason or too_few("hours without a fault", answered, needed) or never_ordered([*shown, *hidden]):
         return missing(reason)
     gaps = _daily(shown) - _daily(hidden)
     indices = bootstrap.resample(f"{digest(shown[0].run.window.digest, gaps.tolist())}mask", len(gaps))

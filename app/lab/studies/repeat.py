@@ -128,6 +128,8 @@ def _ranking_section(ranking: Ranking, group: list[Result]) -> Section:
 def _section(result: Result, runs: list[Played]) -> Section:
     if result.repeatable is None:
         finding = f"{written(result.agreement, SHARE).capitalize()}."
+    elif result.traded_agreement.value is None:
+        finding = "It placed no order in any run, so there is nothing to compare."
     elif result.repeatable:
         finding = f"All {len(runs)} runs gave the same orders and the same return."
     else:

@@ -12,7 +12,7 @@ from app.evidence.claims import Label
 from app.evidence.figures import Figure, Reason, known, missing, short_of
 from app.evidence.record import too_gappy
 from app.evidence.scorecard import exposure_by_mark, scorecard, share
-from app.lab.bench import Bench, Played
+from app.lab.bench import Bench, Played, never_ordered
 from app.lab.charts import Dots, Strip
 from app.lab.jobs import Run
 from app.lab.periods import Window
@@ -90,7 +90,7 @@ def _result(runs: list[Played]) -> Result:
     name, label, outcomes = runs[0].run.subject.name, runs[0].label, [_outcome(run) for run in runs]
     excesses = [outcome.excess for outcome in outcomes if not outcome.left_out]
     by_regime = _regimes([run for run, outcome in zip(runs, outcomes, strict=True) if not outcome.left_out])
-    if reason := too_few("windows", len(excesses), MIN_WINDOWS):
+    if reason := too_few("windows", len(excesses), MIN_WINDOWS) or never_ordered(runs):
         return Result(name, label, outcomes, missing(reason), missing(reason), missing(reason), None, by_regime)
     won = share(sum(excess > 0 for excess in excesses), len(excesses))
     middle, worst = known(median(excesses)), known(min(excesses))
