@@ -1,6 +1,7 @@
 """What the league says to a machine: protocol 1, one JSON object a line. See `docs/machines.md`."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import msgspec
 
@@ -65,8 +66,16 @@ def hour(season: Season, name: str, candles: msgspec.Raw) -> bytes:
     return line({"type": "hour", "time": season.hour, "candles": candles, "robots": robots, "results": machine.results})
 
 
-def _robot(season: Season, machine: Machine, robot: Robot) -> dict[str, object]:
-    return {
+def _robot(season: Season, machine: Machine, robot: Robot) -> msgspec.Raw:
+    breeds = b"true" if may_breed(season, machine, robot) else b"false"
+    value = plain(season.value_of(robot)).encode()
+    return msgspec.Raw(b'%s,"value":"%s","may_breed":%s}' % (_account(robot), value, breeds))
+
+
+@lru_cache(maxsize=1024)
+def _account(robot: Robot) -> bytes:
+    """The fields that change only when the robot does, which most hours it doesn't. The object is left open."""
+    fields = {
         "id": robot.id,
         "desk": robot.desk,
         "coin": robot.coin,
@@ -74,12 +83,11 @@ def _robot(season: Season, machine: Machine, robot: Robot) -> dict[str, object]:
         "status": robot.status,
         "cash": robot.cash,
         "quantity": robot.quantity,
-        "value": season.value_of(robot),
         "baseline": robot.baseline,
         "cost": robot.cost,
         "opened_at": robot.opened_at,
         "closed_trades": robot.trades.closed,
         "profit_factor": robot.trades.profit_factor,
         "probation": robot.probation,
-        "may_breed": may_breed(season, machine, robot),
     }
+    return _ACCOUNTS.encode(fields)[:-1]

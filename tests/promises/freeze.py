@@ -1,0 +1,62 @@
+"""Write this release's folder, once, as it is released:  python -m tests.promises.freeze
+
+The prices are generated, and the key in it was made for this folder alone.
+"""
+
+import json
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+
+from app import __version__
+from app.clock import HandClock
+from app.home import Home
+from app.ledger.store import Store
+from app.mirror.files import Files
+from app.reports.export import export_folder
+from app.rules.book import HOUR
+from tests.promises.surface import surface
+from tests.support.authority import LocalAuthority
+from tests.support.fake_account import FakeAccount
+from tests.support.mirror_faults import FaultRun
+from tests.support.seasons import START, generated_game
+
+PLAYED_UNTIL = START + 51 * HOUR + HOUR / 12
+
+
+def game():
+    """A closed season of two days, and a second that is stopped between a seal and its fills."""
+    played = generated_game(1, days=2, seasons=3)
+    played.scripts = {name: played.scripts[name] for name in ("erratic", "turncoat")}
+    return played
+
+
+def freeze(out, work):
+    home, played, clock = Home(work / "home"), game(), HandClock(START - HOUR / 2)
+    with LocalAuthority(work / "authority", clock=clock) as authority:
+        played.live(home, PLAYED_UNTIL, clock, **authority.world(played, clock))
+    with Store.open(home) as store:
+        export_folder(store, 2, out / "export")
+        sizes = {number: store.size(number) for number in store.seasons()}
+    shutil.copy(home.archives / "season-1.zip", out)
+    with zipfile.ZipFile(out / "home.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in ("league.sqlite3", "high-water", "keys/live.pem"):
+            archive.write(home.path / name, name)
+
+    with FakeAccount(played.market, HandClock(START)) as venue:
+        run = FaultRun(Home(work / "mirror"), venue, seed=1)
+        run.play()
+    shutil.copy(Files.of(Home(work / "mirror")).journal, out)
+    book = run.bench.book
+    held = {coin: str(quantity) for coin, quantity in book.holdings().items()}
+    expected = {"sizes": sizes, "journal": {"mode": run.bench.state.mode, "cash": str(book.cash), "holdings": held}}
+    (out / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+    (out / "surface.txt").write_text("\n".join(sorted(surface(home))) + "\n")
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent / __version__
+    folder.mkdir()
+    with tempfile.TemporaryDirectory() as temporary:
+        freeze(folder, Path(temporary))
