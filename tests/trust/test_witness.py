@@ -269,7 +269,7 @@ def test_a_season_cannot_be_cut_short_by_the_next_ones_link(league):
 def test_a_finished_season_is_still_watched(league):
     league.play(at(0, 30))
     stop(league.home, 1)
-    league.play(at(1, 30))
+    league.play(at(2, 30))
     witness = league.witness()
     witness.visit()
     with League.open(league.home, "live") as own:
