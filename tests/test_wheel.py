@@ -81,6 +81,9 @@ def use_as_a_stranger(league):
     assert {machine["faults"] for machine in json.loads(league.run("standings", "--json"))["machines"]} == {0}
     league.run("export", "--out", "exportación")
     league.run("verify", "exportación")
+    league.run("luck", "--trials", 100)
+    league.run("evidence")
+    assert list(league.venv.glob("lib/*/site-packages/app/lab/report.html"))
     league.run("agent", "new", "mine")
     league.run("agent", "check", "mine")
 

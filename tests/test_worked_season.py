@@ -60,7 +60,6 @@ def test_a_replay_gives_the_answers(shared, case, any_home, tmp_path):
     assert_as_answered(tmp_path / "out", case, "replay")
 
 
-@pytest.mark.timeout(1200)
 def test_the_live_path_makes_the_same_fills_through_ccxt(shared, case, home, tmp_path):
     stored, clock = load_folder(shared / "market", None, STANDARD), HandClock(START - HOUR / 2)
     roster = enrol(machine_folders(case / "machines"), STANDARD)

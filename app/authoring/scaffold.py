@@ -1,12 +1,12 @@
 """Writing a new machine's folder."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from app.errors import BadInput
 from app.machines.manifest import FILE_NAME
+from app.machines.roster import SAFE_NAME
 
 _DESCRIPTIONS = {
     "rules": "Holds its coin while the price is clearly above its average.",
@@ -15,7 +15,7 @@ _DESCRIPTIONS = {
 
 
 def check_free(folder: Path) -> None:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", folder.name):
+    if not SAFE_NAME.fullmatch(folder.name):
         raise BadInput(
             f"{folder.name!r} can't be a machine's name. Use 1 to 40 plain letters, digits, dots, dashes and "
             "underscores, starting with a letter or a digit."

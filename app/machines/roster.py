@@ -25,7 +25,7 @@ from app.machines.sandbox.limits import load_limits
 from app.rules.book import Rules
 from app.rules.records import Entrant, Model
 
-_SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}")
+SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}")
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def readmit(champion: Roster, beside: Roster) -> Roster:
 def _check_names(folders: Sequence[Path]) -> None:
     seen: dict[str, Path] = {}
     for folder in folders:
-        if not _SAFE_NAME.fullmatch(folder.name):
+        if not SAFE_NAME.fullmatch(folder.name):
             raise BadInput(
                 f"{str(folder)!r}: a machine's name is 1 to 40 plain letters, digits, dots, dashes and underscores, "
                 "and starts with a letter or a digit. Rename the folder."

@@ -59,6 +59,20 @@ def ccxt_client(url: str | None, *, rate_limit: bool = True, timeout: float = TI
     )
 
 
+def within(seconds: float, call: Callable[[Any], Any], query: dict[str, Any]) -> Any:
+    """ccxt's time-out is for each read, so a reply that trickles in would never meet it."""
+    outcome: Future[Any] = Future()
+
+    def fetch() -> None:
+        try:
+            outcome.set_result(call(query))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=fetch, daemon=True).start()
+    return outcome.result(seconds + 1)
+
+
 def is_open(product: dict[str, Any]) -> bool:
     """ccxt's own `active` calls a delisted or limit-only product tradable."""
     return product.get("status") == "online" and not any(product.get(flag) for flag in _CLOSED_FLAGS)
@@ -113,18 +127,8 @@ class Venue:
         return self._get(f"{coin}'s order book", call, {"product_id": coin, "limit": 1}, parse)
 
     def _get(self, what: str, call: Callable[[Any], Any], query: dict[str, Any], parse: Callable[[Any], T]) -> T:
-        outcome: Future[Any] = Future()
-
-        def fetch() -> None:
-            try:
-                outcome.set_result(call(query))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        # ccxt's time-out is for each read, so a reply that trickles in would never meet it.
-        threading.Thread(target=fetch, daemon=True).start()
         try:
-            reply = outcome.result(self._timeout + 1)
+            reply = within(self._timeout, call, query)
         except Exception as error:
             raise VenueError(f"{self.name} did not give {what} ({type(error).__name__})") from None
         try:

@@ -12,10 +12,10 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 from app.clock import iso
-from app.market.venue import VenueError, ccxt_client, venue_name
+from app.market.venue import VenueError, ccxt_client, venue_name, within
 from app.mirror.book import Order
 from app.mirror.broker import Balance, KeyRefused, Placed, Rejected
-from app.mirror.prices import SENSELESS, amount, within
+from app.mirror.prices import SENSELESS, amount
 from app.mirror.settings import Key
 from app.rules.money import exact, plain
 from app.rules.records import Side

@@ -1,14 +1,11 @@
 """Real quotes and product limits, with no key. This is all of the venue that a rehearsal is given."""
 
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
 from app.clock import Clock
-from app.market.venue import TIMEOUT_SECONDS, Venue, VenueError, ccxt_client, is_open
+from app.market.venue import TIMEOUT_SECONDS, Venue, VenueError, ccxt_client, is_open, within
 from app.mirror.broker import Offer, Product
 from app.rules.book import STANDARD
 from app.rules.money import within_limits
@@ -50,20 +47,6 @@ class VenuePrices:
             raise VenueError(f"{self.name} did not describe {coin}") from None
         self._products[coin] = now, listed[0] if listed else None
         return self._products[coin][1]
-
-
-def within(seconds: float, call: Callable[[Any], Any], query: dict[str, Any]) -> Any:
-    """ccxt's time-out is for each read, so a reply that trickles in would hold up the brakes for ever."""
-    outcome: Future[Any] = Future()
-
-    def fetch() -> None:
-        try:
-            outcome.set_result(call(query))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=fetch, daemon=True).start()
-    return outcome.result(seconds + 1)
 
 
 def amount(text: object) -> Decimal:

@@ -22,7 +22,7 @@ from tests.support.fake_account import FakeAccount
 from tests.support.mirror_faults import FaultRun
 from tests.support.seasons import START, generated_game
 
-PLAYED_UNTIL = START + 51 * HOUR + HOUR / 12
+PLAYED_UNTIL = START + 58 * HOUR + HOUR / 12
 
 
 def game():
