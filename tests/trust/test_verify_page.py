@@ -206,7 +206,7 @@ def test_the_memory_spans_seasons(page, league):
     HighWater(backup.high_water_file).abandon(HighWater(league.home.high_water_file).last())
     change_wishes(league.home, stop=StopRequest(1, "as the test asks"))
     for home, last, words in [(backup, "warn", "abandoned it"), (league.home, "good", "proved intact")]:
-        league.play(at(2, 30), home)
+        league.play(at(3 if home == league.home else 2, 30), home)
         league.site.show(home)
         assert verify(page, league, "?season=2") == ["good", "good", "good", last]
         assert words in page.inner_text("#verify")

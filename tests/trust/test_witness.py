@@ -236,12 +236,12 @@ def test_it_follows_closed_stopped_and_abandoned_seasons(league):
     league.play(at(25, 30))
     witness.visit()
     stop(league.home, 2)
-    league.play(at(26, 30))
+    league.play(at(27, 30))
     witness.visit()
     backup = league.twin()
-    league.play(at(27, 30))
+    league.play(at(28, 30))
     HighWater(backup.high_water_file).abandon(latest(league.home, 3))  # neither the site nor the witness has it all
-    league.play(at(28, 30), backup)
+    league.play(at(29, 30), backup)
     league.site.show(backup)
     for visitor in (witness, league.witness(), league.witness("newcomer")):
         visitor.visit()
