@@ -1,12 +1,12 @@
 """Whole replays, as whole processes: against two backtesters, at ten times the size, and with the house machines."""
 
+import compileall
 import json
 import shutil
 import statistics
 import sys
 import tempfile
 from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 
 from app.market import synthetic
@@ -43,24 +43,27 @@ def machines(folder: Path, how_many: int) -> Path:
 
 
 def side_by_side(rounds: int, **commands: Callable[[], Run]) -> dict[str, Run]:
-    """Each one's median run. They take turns, after a round that warms the disk's cache."""
+    """Each one's median run. They take turns, after a round that makes the home and warms the disk's cache."""
     runs = [{name: run() for name, run in commands.items()} for _ in range(rounds + 1)][1:]
     middles = {name: statistics.median_low(each[name].seconds for each in runs) for name in commands}
     return {name: next(each[name] for each in runs if each[name].seconds == middles[name]) for name in commands}
 
 
 def main(work: Path) -> None:
-    real, homes = reference_candles(), count()
+    real = reference_candles()
+    for package in ("app", "league_sdk"):  # as pip does, and did for the others
+        compileall.compile_dir(RIVALS.parents[1] / package, quiet=1)
 
     def ours(data: Path, *options: str | Path) -> Callable[[], Run]:
         command = [*LEAGUE, "replay", "--data", data, "--start", "2025-01-01", "--json", *options]
-        return lambda: measure([*command, "--home", work / f"home-{next(homes)}"])
+        return lambda: measure([*command, "--home", work / "home"])
 
     season, five = bitcoin(work / "season", 90, real), machines(work / "five", 5)
     runs = side_by_side(
         ROUNDS,
         backtesting=lambda: measure([sys.executable, RIVALS / "with_backtesting.py", season / f"{BTC}-1h.csv"]),
         backtrader=lambda: measure([sys.executable, RIVALS / "with_backtrader.py", season / f"{BTC}-1h.csv"]),
+        pooled=lambda: measure([sys.executable, RIVALS / "with_backtrader.py", season / f"{BTC}-1h.csv", "--pooled"]),
         league=ours(season, "--agents", five),
     )
     print(f"90 days of {'real' if real else 'synthetic'} Bitcoin, 20 accounts, median of {ROUNDS}:")

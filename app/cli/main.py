@@ -1,5 +1,7 @@
 """The entry point: finds the command, and turns our errors into one message and an exit code."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -56,6 +58,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if name not in COMMANDS:
         print(f"error: there is no command {name!r}.\n\n{_usage()}", file=sys.stderr)
         sys.exit(2)
+    # Imports make many objects and little garbage: at the stock threshold, looking for it is a fifth of a start.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # nor need it be looked for on the way out
     try:
         import_module(f"app.cli.{name}").app(args=rest, prog_name=f"league {name}")
     except LeagueError as error:

@@ -1,6 +1,7 @@
 """One season's log, as the referee writes it: in the store, batched by the day, or in memory."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -10,7 +11,7 @@ from app.ledger.blobs import Blob
 from app.ledger.checkpoints import Checkpoint, Signer
 from app.ledger.high_water import HighWater, WouldFork
 from app.ledger.store import Store
-from app.rules.entries import DayClose, Entry, SeasonStop
+from app.rules.entries import DayClose, Entry, SeasonClose, SeasonStop
 
 _ENDS_A_DAY = frozenset((DayClose, SeasonStop))
 
@@ -63,7 +64,8 @@ class DailyLog:
         """`log` holds the season's first entry."""
         assert log.high_water is None  # a live season signs only what is already durable
         self._store, self._sign = log.store, partial(log.signer.sign, log.origin)
-        self._last = log.publish()
+        self._writer = ThreadPoolExecutor(1, "ledger")
+        self._written = self._writer.submit(log.publish)
         self._entries: list[Entry] = []
         self._blobs: list[Blob] = []
         self._due = False
@@ -73,13 +75,22 @@ class DailyLog:
         self._blobs += blobs
         self._due = self._due or not _ENDS_A_DAY.isdisjoint(map(type, entries))
 
-    def publish(self) -> Checkpoint | None:
-        if not self._due:
-            return None
-        lines = list(map(codec.encode, self._entries))
-        self._last = self._store.append_signed(self._last, lines, self._blobs, self._sign)
-        self._entries, self._blobs, self._due = [], [], False
-        return self._last
+    def publish(self) -> None:
+        """The day is written while the next is played. The last is waited for."""
+        if self._due:
+            entries, last = self._entries, self._written.result()
+            self._written = self._writer.submit(self._write, last, entries, self._blobs)
+            self._entries, self._blobs, self._due = [], [], False
+            if isinstance(entries[-1], SeasonClose | SeasonStop):
+                self.close()
+
+    def close(self) -> None:
+        """Wait for the day that is being written, and raise if it could not be."""
+        self._writer.shutdown()
+        self._written.result()
+
+    def _write(self, last: Checkpoint, entries: Sequence[Entry], blobs: Sequence[Blob]) -> Checkpoint:
+        return self._store.append_signed(last, list(map(codec.encode, entries)), blobs, self._sign)
 
 
 class MemoryLog:

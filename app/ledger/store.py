@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Self
 
 import sqlalchemy as sql
@@ -19,6 +20,7 @@ from app.rules.records import LIVE_MODES
 from app.rules.season import Season
 
 _PAGE = 2000
+_ROWS_A_STATEMENT = (64, 8, 1)  # a few fixed sizes, so that each statement is prepared once
 
 
 class Stale(Exception):
@@ -220,12 +222,15 @@ def _nodes(connection: sql.Connection, season: int, keys: Sequence[merkle.Key]) 
 
 
 def _insert(connection: sql.Connection, table: sql.TableClause, rows: list[tuple[object, ...]]) -> None:
-    # Straight to the driver: a replay writes some 70,000 rows, and Core's per-row work would double the time.
-    mark = "?" if connection.dialect.name == "sqlite" else "%s"
-    names = table.c.keys()
-    statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({', '.join([mark] * len(names))})"
-    if rows:
-        connection.exec_driver_sql(statement, rows)
+    """Many rows to a statement, straight to the driver: under the guards, SQLite journals a page for each statement."""
+    mark, names = "?" if connection.dialect.name == "sqlite" else "%s", table.c.keys()
+    row, done = f"({', '.join([mark] * len(names))})", 0
+    for size in _ROWS_A_STATEMENT:
+        starts = range(done, len(rows) - size + 1, size)
+        if batches := [tuple(chain.from_iterable(rows[start : start + size])) for start in starts]:
+            statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES {', '.join([row] * size)}"
+            connection.exec_driver_sql(statement, batches)
+        done += size * len(batches)
 
 
 def _add_blobs(connection: sql.Connection, blobs: Iterable[Blob]) -> None:

@@ -56,8 +56,8 @@ def replay(
     try:
         remove_tree(folder)  # a scratch folder starts each season empty
         machines = start_machines(league, season, clock, deadline_seconds, broker=broker, translator=translator)
-        with closing(machines):
-            return play(season, DailyLog(log), clock, market, machines, progress)
+        with closing(machines), closing(DailyLog(log)) as daily:
+            return play(season, daily, clock, market, machines, progress)
     except KeyboardInterrupt:
         kept = league.store.fold(number)
         if kept.ending is None:

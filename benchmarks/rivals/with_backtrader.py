@@ -1,4 +1,4 @@
-"""Its quickest arrangement: one run with twenty strategies and no observers, each keeping its own cash."""
+"""A run has one account, so twenty accounts are twenty runs. `--pooled` puts all twenty strategies on one."""
 
 import sys
 
@@ -24,15 +24,17 @@ class Crossing(bt.Strategy):
             self.entered += order.isbuy()
 
 
-cerebro = bt.Cerebro(stdstats=False)
-columns = {"dtformat": "%Y-%m-%dT%H:%M:%SZ", "openinterest": -1}
-cerebro.adddata(
-    bt.feeds.GenericCSVData(dataname=sys.argv[1], timeframe=bt.TimeFrame.Minutes, compression=60, **columns)
-)
-cerebro.broker.setcash(1e6)
-cerebro.broker.setcommission(commission=FEE)
-for machine in range(5):
-    for desk, stake in enumerate(STAKES, 1):
+def run(accounts: list[tuple[int, int]]) -> int:
+    cerebro = bt.Cerebro(stdstats=False)
+    form = {"dtformat": "%Y-%m-%dT%H:%M:%SZ", "openinterest": -1, "timeframe": bt.TimeFrame.Minutes, "compression": 60}
+    cerebro.adddata(bt.feeds.GenericCSVData(dataname=sys.argv[1], **form))
+    cerebro.broker.setcash(1e6)  # or it would refuse an all-in order when the price moves up before the fill
+    cerebro.broker.setcommission(commission=FEE)
+    for machine, desk in accounts:
         short, long = hours(machine, desk)
-        cerebro.addstrategy(Crossing, short=short, long=long, stake=stake)
-print(sum(strategy.entered for strategy in cerebro.run()))
+        cerebro.addstrategy(Crossing, short=short, long=long, stake=STAKES[desk - 1])
+    return sum(strategy.entered for strategy in cerebro.run())
+
+
+everyone = [(machine, desk) for machine in range(5) for desk in range(1, 5)]
+print(run(everyone) if "--pooled" in sys.argv else sum(run([account]) for account in everyone))

@@ -34,6 +34,10 @@ def _confine(referee: int, ruleset: int, program: bytes, memory: int, file_size:
     except OSError:
         pass
 
+    # Else each machine, as it is asked, takes the processor from the referee, which has yet to ask the rest.
+    if os.sched_getscheduler(0) == os.SCHED_OTHER:
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
     header, capabilities = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()
     call("capget", header, capabilities)
     kept = capabilities[0] & _FILE_CAPABILITIES
