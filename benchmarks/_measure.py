@@ -3,30 +3,35 @@
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 LEAGUE = [sys.executable, "-m", "app"]
 
 
+# Started from a small parent, because a child's peak memory counts its parent's at the fork.
+_PARENT = """
+import os, subprocess, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stderr=subprocess.DEVNULL).pid, 0)
+print(status, time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, file=sys.stderr)
+"""
+
+
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    cpu_seconds: float
     megabytes: float  # of the largest process, which is the referee when there are machines
     output: str
 
 
 def measure(command: list[str | Path]) -> Run:
-    began = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"exit {process.returncode} from: {' '.join(map(str, command))}")
-    return Run(time.perf_counter() - began, usage.ru_maxrss / 1024, output)
+    done = subprocess.run([sys.executable, "-c", _PARENT, *command], capture_output=True, text=True, check=True)
+    status, seconds, cpu_seconds, megabytes = map(float, done.stderr.split())
+    if status:
+        sys.exit(f"This failed: {' '.join(map(str, command))}")
+    return Run(seconds, cpu_seconds, megabytes, done.stdout)
 
 
 def reference_candles() -> Path | None:

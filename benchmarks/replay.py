@@ -18,7 +18,7 @@ from benchmarks.rivals.crossing import WARM_UP_HOURS
 from tests.support.seasons import BTC, START, write_candles
 
 RIVALS = Path(__file__).parent / "rivals"
-ROUNDS = 5
+ROUNDS = 9
 
 
 def bitcoin(folder: Path, days: int, real: Path | None) -> Path:

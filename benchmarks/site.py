@@ -6,12 +6,13 @@ Needs `wrk` (apt-get install wrk). The seasons are played by scripted machines o
 import re
 import shutil
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +30,7 @@ from app.rules.records import Decision
 from app.rules.season import Season
 from tests.support.seasons import START, Game, run_until
 
-SECONDS, CONNECTIONS, HISTORY = 5, 32, 10
+SECONDS, CONNECTIONS, HISTORY, ROUNDS = 5, 32, 10, 5
 PATHS = {"standings": "/api/seasons/{season}/standings", "front page": "/"}
 _MILLISECONDS = {"us": 0.001, "ms": 1, "s": 1000, "m": 60_000}
 
@@ -38,11 +39,6 @@ _MILLISECONDS = {"us": 0.001, "ms": 1, "s": 1000, "m": 60_000}
 class Served:
     url: str
     pid: int
-
-    def cpu_seconds(self) -> float:
-        """Linux only. On a busy machine this says more than the rate does."""
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / 100
 
     def megabytes(self) -> float:
         return int(Path(f"/proc/{self.pid}/status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
@@ -77,33 +73,42 @@ def start_load(url: str, seconds: int) -> subprocess.Popen[str]:
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 
-def results(load: subprocess.Popen[str]) -> tuple[int, float, float]:
-    """Requests, requests a second, and the 99th percentile in milliseconds."""
+def results(load: subprocess.Popen[str]) -> tuple[float, float]:
+    """Requests a second, and the 99th percentile in milliseconds."""
     report = load.communicate()[0]
-    found = re.search(r"99%\s+([\d.]+)(\w+).*?(\d+) requests in.*Requests/sec:\s+([\d.]+)", report, re.DOTALL)
+    found = re.search(r"99%\s+([\d.]+)(\w+).*Requests/sec:\s+([\d.]+)", report, re.DOTALL)
     assert found and "Non-2xx" not in report, report
-    return int(found[3]), float(found[4]), float(found[1]) * _MILLISECONDS[found[2]]
+    return float(found[3]), float(found[1]) * _MILLISECONDS[found[2]]
 
 
-def measure(home: Home, seasons: int) -> dict[str, float]:
-    rates = {}
-    with serving(home) as site, httpx.Client(base_url=site.url, timeout=120) as client:
+def measure(homes: dict[int, Home]) -> None:
+    """By their count of seasons. The sites take turns, so that a noisy host is as noisy for each."""
+    with ExitStack() as stack:
+        sites = {seasons: stack.enter_context(serving(home)) for seasons, home in homes.items()}
+        for seasons, site in sites.items():
+            warm_up(site, seasons)
+        for name, path in PATHS.items():
+            runs: dict[int, list[tuple[float, float]]] = {seasons: [] for seasons in sites}
+            for _ in range(ROUNDS):
+                for seasons, site in sites.items():
+                    runs[seasons].append(results(start_load(site.url + path.format(season=seasons), 2)))
+            middles = {seasons: statistics.median_low(each) for seasons, each in runs.items()}
+            for seasons, (rate, slow) in middles.items():
+                share = rate / middles[1][0]
+                print(f"{name}, {seasons} x 90 days: {rate:,.0f} requests/s ({share:.0%}), p99 {slow:.1f} ms")
+
+
+def warm_up(site: Served, seasons: int) -> None:
+    with httpx.Client(base_url=site.url, timeout=120) as client:
         client.get("/api/seasons")
         began = time.perf_counter()
         front = client.get("/", headers={"Accept-Language": "es-ES"})
         print(f"{seasons} x 90 days: first front page after {time.perf_counter() - began:.2f} s")
-        for name, path in PATHS.items():
-            client.get(path := path.format(season=seasons))
-            before = site.cpu_seconds()
-            count, rates[name], slow = results(start_load(site.url + path, SECONDS))
-            cost = (site.cpu_seconds() - before) / count * 1e6
-            print(f"  {name}: {rates[name]:,.0f} requests/s, p99 {slow:.1f} ms, {cost:.0f} µs of CPU each")
+        print(f"  front page in transfer, with all that it loads: {transfer(client, front) / 1000:.0f} KB")
         for number in range(1, seasons + 1):
             client.get(f"/seasons/{number}").raise_for_status()
+        client.get(PATHS["standings"].format(season=seasons)).raise_for_status()
         print(f"  memory after opening every season: {site.megabytes():.0f} MB")
-        if seasons == 1:
-            print(f"  front page in transfer, with all that it loads: {transfer(client, front) / 1000:.0f} KB")
-    return rates
 
 
 def transfer(client: httpx.Client, page: httpx.Response) -> int:
@@ -132,7 +137,7 @@ def seal_under_load(home: Home, game: Game) -> None:
                 run_until(live, clock, START + hour * HOUR + HOUR / 12)
                 slowest = max(slowest, time.perf_counter() - began)
                 assert live.season and live.season.sealed_size
-            _, rate, slow = results(load)
+            rate, slow = results(load)
     print(f"sealing beside {rate:,.0f} requests/s (p99 {slow:.1f} ms): at most {slowest:.2f} s of the 300 allowed")
 
 
@@ -141,13 +146,11 @@ def main() -> None:
         sys.exit("This benchmark needs wrk: apt-get install wrk")
     game = Game(generate(START, STANDARD.days, 0), {f"machine-{n}": trader for n in range(5)}, STANDARD)
     with tempfile.TemporaryDirectory() as folder:
-        home = Home(Path(folder) / "practice")
-        game.replay(home, "synthetic")
-        alone = measure(home, 1)
-        for _ in range(HISTORY - 1):
-            game.replay(home, "synthetic")
-        for name, rate in measure(home, HISTORY).items():
-            print(f"  {name}: {rate / alone[name]:.0%} of the rate with one season")
+        homes = {seasons: Home(Path(folder) / str(seasons)) for seasons in (1, HISTORY)}
+        for seasons, home in homes.items():
+            for _ in range(seasons):
+                game.replay(home, "synthetic")
+        measure(homes)
         seal_under_load(Home(Path(folder) / "live"), game)
 
 

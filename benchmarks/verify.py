@@ -3,10 +3,8 @@
 `--live` measures a live season too, with two checkpoints and a time-stamp each hour. Making it takes minutes.
 """
 
-import subprocess
 import sys
 import tempfile
-import time
 from decimal import Decimal
 from pathlib import Path
 from random import Random
@@ -15,19 +13,13 @@ from app.clock import HandClock
 from app.home import Home
 from app.rules.book import DAY, HOUR, Rules
 from app.rules.records import Decision
+from benchmarks._measure import measure
 from league_verify import single_file
 from tests.support.authority import LocalAuthority
 from tests.support.exports import export
 from tests.support.seasons import BTC, START, Game, wild_market
 
 COINS = {BTC: 60_000} | {f"{name}-USD": 100 for name in ("ETH", "SOL", "XRP", "ADA", "DOGE", "LINK", "LTC")}
-# A small parent, because a child's peak memory counts its parent's at the fork.
-MEASURE = """
-import os, subprocess, sys
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
-_, status, usage = os.wait4(child.pid, 0)
-print(status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-"""
 
 
 def game(days):
@@ -56,28 +48,24 @@ def live(folder):
     return export(home)
 
 
-def measure(what, verifier, path):
-    started = time.perf_counter()
-    command = [sys.executable, "-c", MEASURE, sys.executable, verifier, path]
-    status, processor, megabytes = map(float, subprocess.check_output(command).split())
-    seconds, ledger = time.perf_counter() - started, path / "ledger.jsonl"
-    if status:
-        sys.exit(f"{what} did not verify")
+def report(what, verifier, path):
+    runs, ledger = [measure([sys.executable, verifier, path]) for _ in range(3)], path / "ledger.jsonl"
+    run = sorted(runs, key=lambda run: run.seconds)[1]
     with ledger.open("rb") as lines:
         size = f"{sum(1 for _ in lines):,} entries, {ledger.stat().st_size / 2**20:.0f} MB"
-    print(f"{what} ({size}): {seconds:.2f} s, {processor:.2f} s of CPU, {megabytes:.0f} MB at peak", flush=True)
-    return processor
+    print(f"{what} ({size}): {run.seconds:.2f} s, median of 3, and {run.megabytes:.0f} MB at peak", flush=True)
+    return run.seconds
 
 
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (verifier := folder / "league_verify.py").write_bytes(single_file())
-        short = measure("90-day replay", verifier, replayed(folder, 90))
-        long = measure("900-day replay", verifier, replayed(folder, 900))
-        print(f"ten times as long takes {long / short:.1f} times the CPU")
+        short = report("90-day replay", verifier, replayed(folder, 90))
+        long = report("900-day replay", verifier, replayed(folder, 900))
+        print(f"ten times the days take {long / short:.1f} times as long")
         if "--live" in sys.argv:
-            measure("90-day live season", verifier, live(folder))
+            report("90-day live season", verifier, live(folder))
 
 
 if __name__ == "__main__":

@@ -140,6 +140,7 @@ class Machine:
         self._journal = Journal(scratch) if scratch else None
         saved = self._journal.load() if self._journal else {}
         self.state = saved.get("state", getattr(self, "state", {}))
+        self._has_state = bool(saved or self.state)  # once it has had any, emptying it must be saved too
         self._learns = type(self).learn is not Machine.learn
         self._learnt_until: dict[str, int] = saved.get("learnt_until", {})
         self._places: dict[str, list[Any]] = saved.get("places", {})  # hunters' desks and coins, dead ones' too
@@ -164,8 +165,12 @@ class Machine:
         self.robots = [Robot(account, time, self._minimum_order) for account in message["robots"]]
         self.results = message.get("results") or ()
         self._hours += 1
-        self._places.update((robot.id, [robot.desk, robot.coin]) for robot in self.robots if robot.parent)
-        self._places.update((e["robot"], [e["desk"], e["coin"]]) for e in self.results if e.get("kind") == "birth")
+        for robot in self.robots:
+            if robot.parent:
+                self._places[robot.id] = [robot.desk, robot.coin]
+        for entry in self.results:
+            if entry.get("kind") == "birth":
+                self._places[entry["robot"]] = [entry["desk"], entry["coin"]]
         candles = message["candles"]
         for coin, row in candles.items():
             self._take(coin, row)
@@ -179,7 +184,8 @@ class Machine:
             if decision.robot in children or self._is_news(decision)
         ]
         # Before the answer: once the league has it, the state behind it is safe.
-        if self._journal:
+        self._has_state = self._has_state or bool(self.state or self._learnt_until or self._places)
+        if self._journal and self._has_state:
             self._journal.save({"state": self.state, "learnt_until": self._learnt_until, "places": self._places})
         return {"type": "decisions", "time": message["time"], "decisions": said}
 
@@ -204,9 +210,12 @@ class Machine:
     def _children(self, robots: Sequence[Robot], decisions: list[Decision], coins: Iterable[str]) -> dict[str, str]:
         """Each parent's choice of coin. A parent with no decision is given one to carry its request."""
         children: dict[str, str] = {}
+        parents = [robot for robot in robots if robot.may_breed]
+        if not parents:
+            return children
         taken = list(self._places.values())
         guardian_coins = {robot.coin for robot in self.robots if robot.parent is None}
-        for robot in (robot for robot in robots if robot.may_breed):
+        for robot in parents:
             action = next((decision.action for decision in decisions if decision.robot == robot.id), None)
             free = [coin for coin in coins if coin not in guardian_coins and [robot.desk, coin] not in taken]
             # The child's stake comes out of the cash that a buy would spend.

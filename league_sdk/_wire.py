@@ -11,6 +11,7 @@ PRINT_BYTES = 256 << 10
 """An hour's worth. Well under what the league allows a log, so that printing never costs an hour."""
 
 _ENCODER = json.JSONEncoder(separators=(",", ":"), default=float)  # numpy's numbers, and Decimals
+_DECODE = json.JSONDecoder().raw_decode
 
 
 class _Log(io.RawIOBase):
@@ -51,7 +52,7 @@ class Wire:
 
     def receive(self) -> dict[str, Any]:
         line = sys.stdin.buffer.readline()
-        message: dict[str, Any] = json.loads(line.decode()) if line.strip() else {"type": "end"}
+        message: dict[str, Any] = _DECODE(line.lstrip().decode())[0] if line.strip() else {"type": "end"}
         if message["type"] == "hour":
             self._log.room = PRINT_BYTES
         return message
