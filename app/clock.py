@@ -54,7 +54,7 @@ def whole_hour(time: datetime) -> datetime:
 
 
 def iso(time: datetime) -> str:
-    return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def parse_hour(text: str, option: str) -> datetime:

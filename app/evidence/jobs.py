@@ -92,7 +92,7 @@ def _on_cluster(
     try:
         import distributed
     except ImportError:
-        raise BadInput("--scheduler needs Dask: pip install 'ai-trading-league[cluster]'.") from None
+        raise BadInput("--scheduler needs Dask: in the checkout, pip install '.[cluster]'.") from None
     if not address.strip():
         raise BadInput("--scheduler: give the address of a Dask scheduler, such as tcp://HOST:8786.")
     try:

@@ -207,7 +207,7 @@ def _identity(connection: sql.Connection) -> Identity | None:
 
 
 def _size(connection: sql.Connection, season: int) -> int:
-    last = connection.scalar(sql.select(sql.func.max(tables.entries.c.seq)).where(tables.entries.c.season == season))
+    last = connection.exec_driver_sql(f"SELECT max(seq) FROM entries WHERE season = {season:d}").scalar()
     return 0 if last is None else int(last) + 1
 
 

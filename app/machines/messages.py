@@ -8,9 +8,9 @@ import msgspec
 from app.machines.base import History
 from app.rules.births import may_breed
 from app.rules.decisions import machine_seed
-from app.rules.money import exact, plain
+from app.rules.money import plain
 from app.rules.records import Candle
-from app.rules.season import Machine, Robot, Season
+from app.rules.season import Robot, Season
 
 PROTOCOL = 1
 END = b'{"type":"end"}\n'
@@ -59,17 +59,15 @@ def answer(text: str | None, error: str | None) -> bytes:
     return line({"type": "answer", "text": text} if error is None else {"type": "answer", "error": error})
 
 
-@exact
 def hour(season: Season, name: str, candles: msgspec.Raw) -> bytes:
-    machine = season.machines[name]
-    robots = [_robot(season, machine, robot) for robot in machine.robots.values() if robot.status != "dead"]
+    """For a season that has just had its reading."""
+    machine, values = season.machines[name], season.values[name]
+    robots = []
+    for robot in machine.robots.values():
+        if robot.status != "dead":
+            value, breeds = plain(values[robot.id]).encode(), b"true" if may_breed(season, machine, robot) else b"false"
+            robots.append(msgspec.Raw(b'%s,"value":"%s","may_breed":%s}' % (_account(robot), value, breeds)))
     return line({"type": "hour", "time": season.hour, "candles": candles, "robots": robots, "results": machine.results})
-
-
-def _robot(season: Season, machine: Machine, robot: Robot) -> msgspec.Raw:
-    breeds = b"true" if may_breed(season, machine, robot) else b"false"
-    value = plain(season.value_of(robot)).encode()
-    return msgspec.Raw(b'%s,"value":"%s","may_breed":%s}' % (_account(robot), value, breeds))
 
 
 @lru_cache(maxsize=1024)

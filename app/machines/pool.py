@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 import msgspec
 
@@ -17,6 +16,7 @@ from app.machines.models.broker import Broker
 from app.machines.models.switchboard import Call, Switchboard
 from app.machines.process import Process
 from app.machines.replies import Misbehaved, parse_decisions, parse_line
+from app.once import once
 from app.rules.book import HOUR
 from app.rules.records import Answered, Failed, ModelCall
 
@@ -91,7 +91,7 @@ class ProcessPool:
 
     def _open_turns(self, question: Question, replies: Replies) -> list[_Turn]:
         season, running = question.season, self._running
-        history = cache(lambda: messages.history_part(question.history()))
+        history = once(lambda: messages.history_part(question.history()))
         for name in question.names:
             if name in running and _has_missed_candles(running[name], question):
                 self._keeper.end(running.pop(name))

@@ -113,6 +113,7 @@ def _reading(season: Season, entry: kinds.Reading) -> Season:
         phase="decisions" if entry.hour < season.end else "fills",
         read_at=entry.hour,
         with_candle=frozenset(entry.candles),
+        values=entry.values,
         closes=season.closes | {coin: candle.close for coin, candle in entry.candles.items()},
         machines={
             name: _valued(machine, sum(entry.values[name].values(), ZERO)) for name, machine in season.machines.items()

@@ -5,6 +5,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Literal
 
+from msgspec import field
+
 from app.rules.book import DAY, Rules
 from app.rules.entries import Entry, SeasonClose, SeasonOpen, SeasonStop
 from app.rules.money import ZERO, down, exact
@@ -118,6 +120,7 @@ class Season(Record, frozen=True, kw_only=True):
     benchmark_bought: bool = False
     read_at: datetime | None = None  # the hour of the latest reading
     with_candle: frozenset[str] = frozenset()  # the coins in that reading
+    values: dict[str, dict[str, Decimal]] = field(default_factory=dict)  # its robots', by machine
     sealed_size: int | None = None  # this hour's seal, until its quotes
     stamped: bool = False
     hour_decisions: int = 0

@@ -117,7 +117,7 @@ def test_jobs_on_cores_keep_their_order_and_raise_what_went_wrong():
 def scheduler(tmp_path):
     """A scheduler and two workers on loopback, each a process."""
     dask = Path(sys.executable).with_name("dask")
-    need(dask.exists(), "needs Dask: pip install 'ai-trading-league[cluster]'")
+    need(dask.exists(), "needs Dask: pip install '.[cluster]'")
     port = free_port()
     address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0"]
