@@ -117,7 +117,7 @@ def test_soak(tmp_path, cluster):
     totals = Counter()
     for kind in KINDS:
         totals["sqlite", "kill"] += crash_at_every_write(tmp_path / kind, kind, "kill").total()
-    for seed in range(100, 140):
+    for seed in range(100, 164):
         database = ("sqlite", "postgres")[seed % 2]
         home = Home(tmp_path / str(seed), cluster.new_database() if database == "postgres" else None)
         run, _ = rough_seasons(home, seed, ("crash", "kill", "kill", "error", "outage"))
