@@ -60,7 +60,7 @@ class History:
         return candles[end].close / candles[max(end - hours, 0)].close - 1
 
     def sma(self, hours: int, *, ago: int = 0) -> float:
-        return self._value(_indicators.spread, ago, hours)[0]
+        return self._value(_indicators.sma, ago, hours)
 
     def ema(self, hours: int, *, ago: int = 0) -> float:
         return self._value(_indicators.ema, ago, hours)

@@ -3,7 +3,10 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
+
+_CLOSE = attrgetter("close")
 
 
 class Candle(NamedTuple):
@@ -28,23 +31,39 @@ class Bands(NamedTuple):
     position: float  # of the close: -1 on the lower band, +1 on the upper
 
 
+def _means(values: Iterable[float], hours: int) -> Iterator[float]:
+    """The mean of the window that each value ends."""
+    window: deque[float] = deque()
+    origin = total = 0.0
+    for count, value in enumerate(values):
+        window.append(value)
+        if count >= hours:
+            total -= window.popleft() - origin
+        if count % hours:
+            total += value - origin
+        else:
+            # Summing afresh about a recent value, once a window, keeps rounding errors from piling up.
+            origin, total = value, sum([x - value for x in window])
+        yield origin + total / len(window)
+
+
 def _moments(values: Iterable[float], hours: int) -> Iterator[tuple[float, float, float]]:
-    """Each value, with the mean and the population deviation of the window that it ends."""
+    """Each value, with its window's mean, just as `_means` sums it, and population deviation."""
     window: deque[float] = deque()
     origin = total = squares = 0.0
     for count, value in enumerate(values):
         window.append(value)
-        if len(window) > hours:
+        if count >= hours:
             gone = window.popleft() - origin
             total, squares = total - gone, squares - gone * gone
         if count % hours:
             total, squares = total + (value - origin), squares + (value - origin) ** 2
         else:
-            # Summing afresh about a recent value, once a window, keeps rounding errors from piling up.
             origin = value
-            total, squares = sum(x - value for x in window), sum((x - value) ** 2 for x in window)
+            total, squares = sum([x - value for x in window]), sum([(x - value) ** 2 for x in window])
         mean = total / len(window)
-        yield value, origin + mean, math.sqrt(max(squares / len(window) - mean * mean, 0))
+        variance = squares / len(window) - mean * mean
+        yield value, origin + mean, 0.0 if variance < 0 else math.sqrt(variance)
 
 
 def _smoother(hours: int, weight: float) -> Callable[[float], float]:
@@ -67,9 +86,13 @@ def _with_last_close(candles: Iterable[Candle]) -> Iterator[tuple[Candle, float]
         last = candle.close
 
 
+def sma(candles: Iterable[Candle], hours: int) -> Iterator[float]:
+    return _means(map(_CLOSE, candles), hours)
+
+
 def spread(candles: Iterable[Candle], hours: int) -> Iterator[tuple[float, float, float]]:
     """The closes' mean and deviation, and the last one's z-score."""
-    for close, mean, deviation in _moments((candle.close for candle in candles), hours):
+    for close, mean, deviation in _moments(map(_CLOSE, candles), hours):
         yield mean, deviation, (close - mean) / deviation if deviation > 1e-7 * mean else 0.0
 
 
@@ -79,7 +102,7 @@ def volatility(candles: Iterable[Candle], hours: int) -> Iterator[float]:
 
 
 def mean_volume(candles: Iterable[Candle], hours: int) -> Iterator[float]:
-    return (max(mean, 0.0) for _, mean, _ in _moments((candle.volume for candle in candles), hours))
+    return (max(mean, 0.0) for mean in _means((candle.volume for candle in candles), hours))
 
 
 def ema(candles: Iterable[Candle], hours: int) -> Iterator[float]:

@@ -162,27 +162,30 @@ class Machine:
 
     def _on_hour(self, message: Mapping[str, Any]) -> dict[str, Any]:
         self.time = time = datetime.fromisoformat(message["time"])
-        self.robots = [Robot(account, time, self._minimum_order) for account in message["robots"]]
         self.results = message.get("results") or ()
         self._hours += 1
-        for robot in self.robots:
+        candles, robots, able, parents = message["candles"], [], [], []
+        for account in message["robots"]:
+            robot = Robot(account, time, self._minimum_order)
+            robots.append(robot)
             if robot.parent:
                 self._places[robot.id] = [robot.desk, robot.coin]
+            if robot.status == "active" and robot.coin in candles:
+                able.append(robot)
+                if robot.may_breed:
+                    parents.append(robot)
+        self.robots = robots
         for entry in self.results:
             if entry.get("kind") == "birth":
                 self._places[entry["robot"]] = [entry["desk"], entry["coin"]]
-        candles = message["candles"]
         for coin, row in candles.items():
             self._take(coin, row)
 
-        able = [robot for robot in self.robots if robot.status == "active" and robot.coin in candles]
-        decisions = self._decisions(able)
-        children = self._children(able, decisions, candles)
-        said = [
-            _as_sent(decision, children.get(decision.robot))
-            for decision in decisions
-            if decision.robot in children or self._is_news(decision)
-        ]
+        decisions, said = self._decisions(able), []
+        children = self._children(parents, decisions, candles) if parents else {}
+        for decision in decisions:
+            if decision.robot in children or self._is_news(decision):
+                said.append(_as_sent(decision, children.get(decision.robot)))
         # Before the answer: once the league has it, the state behind it is safe.
         self._has_state = self._has_state or bool(self.state or self._learnt_until or self._places)
         if self._journal and self._has_state:
@@ -192,7 +195,7 @@ class Machine:
     def _decisions(self, robots: Sequence[Robot]) -> list[Decision]:
         warm, decisions = [], []
         for robot in robots:
-            have, need = len(self.histories[robot.coin]), self.warm_up
+            have, need = len(self.histories[robot.coin].candles), self.warm_up
             if have >= need:
                 warm.append(robot)
             else:
@@ -207,12 +210,9 @@ class Machine:
                 raise TypeError(f"a decision is made by `robot.buy(reason)` and the like, but this is {decision!r}")
         return decisions
 
-    def _children(self, robots: Sequence[Robot], decisions: list[Decision], coins: Iterable[str]) -> dict[str, str]:
+    def _children(self, parents: Sequence[Robot], decisions: list[Decision], coins: Iterable[str]) -> dict[str, str]:
         """Each parent's choice of coin. A parent with no decision is given one to carry its request."""
         children: dict[str, str] = {}
-        parents = [robot for robot in robots if robot.may_breed]
-        if not parents:
-            return children
         taken = list(self._places.values())
         guardian_coins = {robot.coin for robot in self.robots if robot.parent is None}
         for robot in parents:

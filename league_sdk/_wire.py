@@ -51,8 +51,8 @@ class Wire:
         self._out.flush()
 
     def receive(self) -> dict[str, Any]:
-        line = sys.stdin.buffer.readline()
-        message: dict[str, Any] = _DECODE(line.lstrip().decode())[0] if line.strip() else {"type": "end"}
+        line = sys.stdin.buffer.readline().lstrip()
+        message: dict[str, Any] = _DECODE(line.decode())[0] if line else {"type": "end"}
         if message["type"] == "hour":
             self._log.room = PRINT_BYTES
         return message
