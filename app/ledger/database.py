@@ -142,5 +142,5 @@ def _address(home: Home) -> sql.URL:
 
 def _set_up_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
     connection.isolation_level = None  # `writing` opens each transaction itself
-    for pragma in ("synchronous = FULL", "recursive_triggers = ON", "foreign_keys = ON"):
+    for pragma in ("synchronous = FULL", "recursive_triggers = ON", "foreign_keys = ON", "temp_store = MEMORY"):
         connection.execute(f"PRAGMA {pragma}")

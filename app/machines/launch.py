@@ -2,9 +2,11 @@
 
 import logging
 import os
+import py_compile
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from app.errors import BadInput
@@ -75,23 +77,32 @@ def lay_out(roster: Roster, season_folder: Path, private: Sequence[Path] = ()) -
     A machine that can no longer run, as when its interpreter was uninstalled, fails alone when it is started.
     """
     blobs, limits = {blob.hash: blob for blob in roster.blobs}, load_limits()
-    private, programs = private_paths(season_folder, *private), []
+    private, programs, season_folder = private_paths(season_folder, *private), [], season_folder.resolve()
+    sdk_folder = cache(lambda digest: _unpack_sdk(blobs[digest], season_folder))
     for entrant in roster.entrants:
-        base = season_folder.resolve() / entrant.name
+        base = season_folder / entrant.name
         base.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
-            programs.append(_program(entrant, blobs, base, limits, private))
+            programs.append(_program(entrant, blobs[entrant.snapshot], sdk_folder(entrant.sdk), base, limits, private))
         except (BadInput, runtime.NotThere) as error:
             logging.getLogger(__name__).error("%s can't be started: %s", entrant.name, error)
             programs.append(Program(entrant.name, base, base / _LOG, obstacle=lambda: "this server can't run it"))
     return programs
 
 
-def _program(entrant: Entrant, blobs: Mapping[str, Blob], base: Path, limits: Limits, private: list[Path]) -> Program:
-    code, sdk, scratch = base / "code", base / "sdk", base / "scratch"
-    files = blobs[entrant.snapshot]
+def _unpack_sdk(sdk: Blob, season_folder: Path) -> Path:
+    """Once for all that run with it, and compiled, since no machine may write beside it."""
+    folder = season_folder / f".sdk-{sdk.hash[:16]}"  # no machine's name starts with a dot
+    snapshot.unpack(sdk, folder / "league_sdk")
+    for source in folder.glob("league_sdk/*.py"):
+        compiled = source.parent / "__pycache__" / f"{source.stem}.{sys.implementation.cache_tag}.pyc"
+        py_compile.compile(str(source), str(compiled), optimize=0, quiet=2)
+    return folder
+
+
+def _program(entrant: Entrant, files: Blob, sdk: Path, base: Path, limits: Limits, private: list[Path]) -> Program:
+    code, scratch = base / "code", base / "scratch"
     snapshot.unpack(files, code)
-    snapshot.unpack(blobs[entrant.sdk], sdk / "league_sdk")
     scratch.mkdir(exist_ok=True)
     manifest = parse_manifest((code / FILE_NAME).read_bytes(), entrant.name)
     command = runtime.resolve(manifest.command, lambda name: snapshot.read_file(files, name))

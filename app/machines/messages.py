@@ -1,22 +1,25 @@
 """What the league says to a machine: protocol 1, one JSON object a line. See `docs/machines.md`."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 
 import msgspec
 
 from app.machines.base import History
-from app.rules.births import may_breed
+from app.rules.births import has_earned, may_breed
+from app.rules.book import Rules
 from app.rules.decisions import machine_seed
 from app.rules.money import plain
 from app.rules.records import Candle
-from app.rules.season import Robot, Season
+from app.rules.season import Machine, Robot, Season
 
 PROTOCOL = 1
 END = b'{"type":"end"}\n'
 
 _ACCOUNTS = msgspec.json.Encoder(decimal_format=plain)
 _CANDLES = msgspec.json.Encoder(decimal_format="number")
+
+_Account = tuple[Robot, str, bool]  # with its fixed fields as JSON, and whether it has earned a child
+_last_accounts: dict[str, tuple[dict[str, Robot], Rules, list[_Account]]] = {}
 
 
 def _row(opened: int, candle: Candle) -> tuple[object, ...]:
@@ -61,18 +64,26 @@ def answer(text: str | None, error: str | None) -> bytes:
 
 def hour(season: Season, name: str, candles: msgspec.Raw) -> bytes:
     """For a season that has just had its reading."""
-    machine, values = season.machines[name], season.values[name]
-    robots = []
-    for robot in machine.robots.values():
-        if robot.status != "dead":
-            value, breeds = plain(values[robot.id]).encode(), b"true" if may_breed(season, machine, robot) else b"false"
-            robots.append(msgspec.Raw(b'%s,"value":"%s","may_breed":%s}' % (_account(robot), value, breeds)))
-    return line({"type": "hour", "time": season.hour, "candles": candles, "robots": robots, "results": machine.results})
+    machine, values, robots = season.machines[name], season.values[name], []
+    for robot, account, earned in _accounts(machine, season.rules):
+        breeds = "true" if earned and may_breed(season, machine, robot) else "false"
+        robots.append(f'{account},"value":"{plain(values[robot.id])}","may_breed":{breeds}}}')
+    told = msgspec.Raw(f"[{','.join(robots)}]".encode())
+    return line({"type": "hour", "time": season.hour, "candles": candles, "robots": told, "results": machine.results})
 
 
-@lru_cache(maxsize=1024)
-def _account(robot: Robot) -> bytes:
-    """The fields that change only when the robot does, which most hours it doesn't. The object is left open."""
+def _accounts(machine: Machine, rules: Rules) -> list[_Account]:
+    """Most hours change no robot, and the fold then keeps the very same dict."""
+    last = _last_accounts.get(machine.name)
+    if last is None or last[0] is not machine.robots or last[1] is not rules:
+        living = (robot for robot in machine.robots.values() if robot.status != "dead")
+        accounts = [(robot, _fixed_fields(robot), has_earned(robot, rules)) for robot in living]
+        last = _last_accounts[machine.name] = machine.robots, rules, accounts
+    return last[2]
+
+
+def _fixed_fields(robot: Robot) -> str:
+    """Those that change only when the robot does. The object is left open."""
     fields = {
         "id": robot.id,
         "desk": robot.desk,
@@ -88,4 +99,4 @@ def _account(robot: Robot) -> bytes:
         "profit_factor": robot.trades.profit_factor,
         "probation": robot.probation,
     }
-    return _ACCOUNTS.encode(fields)[:-1]
+    return _ACCOUNTS.encode(fields)[:-1].decode()

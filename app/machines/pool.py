@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from app.clock import Clock, iso, whole_second
+from app.clock import Clock, whole_second
 from app.machines import messages, pipes
 from app.machines.base import Question, Replies, Translator
 from app.machines.keeper import Keeper
@@ -59,7 +59,7 @@ class ProcessPool:
         self._measured_at = 0.0
 
     def ask(self, question: Question) -> Replies:
-        replies, hour = Replies(), iso(question.season.hour)
+        replies, hour = Replies(), msgspec.to_builtins(question.season.hour)  # as `messages` spells it
         turns = self._open_turns(question, replies)
         waiting = turns
         try:
@@ -92,17 +92,22 @@ class ProcessPool:
     def _open_turns(self, question: Question, replies: Replies) -> list[_Turn]:
         season, running = question.season, self._running
         history = once(lambda: messages.history_part(question.history()))
+        last_hour, asked, starting = season.hour - HOUR, [], False
         for name in question.names:
-            if name in running and _has_missed_candles(running[name], question):
+            process = running.get(name)
+            if process is not None and process.last_hour != last_hour and _has_missed_candles(process, question):
                 self._keeper.end(running.pop(name))
-            if name not in running:
+                process = None
+            if process is None:
                 self._measured_at = 0.0
                 try:
-                    running[name] = self._keeper.start(self._programs[name])
+                    process = running[name] = self._keeper.start(self._programs[name])
                 except Misbehaved as fault:
                     replies.by_machine[name] = Failed(cause=fault.cause, detail=fault.detail)
-        asked = [(name, running[name]) for name in question.names if name in running]
-        if not all(process.ready for _, process in asked):
+                    continue
+            asked.append((name, process))
+            starting = starting or not process.ready
+        if starting:
             history()  # while they load, and before any machine's time starts to run
 
         candles = messages.candles_part(season, question.candles)
@@ -113,8 +118,8 @@ class ProcessPool:
             hour_line = self._translated(name, messages.hour(season, name, candles))
             process.new_hour(season.hour)
             process.send(first or hour_line)
-            starting = self._patience is not None and not process.ready
-            turns.append(_Turn(name, process, hour_line, now + max(seconds, MIN_START_SECONDS * starting)))
+            allowed = seconds if process.ready or self._patience is None else max(seconds, MIN_START_SECONDS)
+            turns.append(_Turn(name, process, hour_line, now + max(allowed, 0)))
         return turns
 
     def _translated(self, name: str, line: bytes) -> bytes:
@@ -139,10 +144,11 @@ class ProcessPool:
         ready = pipes.wait([*readers, *bell], writers, max(until - now, 0))
         if not ready:
             self._clock.sleep(0)
+        moved: list[tuple[_Turn, int | None]] = [(readers.get(p) or writers[p], p) for p in ready if p not in bell]
         if self._switchboard and calling:
             self._switchboard.silence()
-        moved: list[tuple[_Turn, int | None]] = [(readers.get(p) or writers[p], p) for p in ready if p not in bell]
-        return moved + [(turn, None) for turn, call in calling if call.is_over()]
+            moved += [(turn, None) for turn, call in calling if call.is_over()]
+        return moved
 
     def _attend(self, turn: _Turn, pipe: int | None, question: Question, hour: str, replies: Replies) -> None:
         try:
@@ -226,7 +232,7 @@ class ProcessPool:
 
 def _has_missed_candles(process: Process, question: Question) -> bool:
     """After a gap, a new `start` is the only way to tell a machine what the market did meanwhile."""
-    if process.last_hour is None or question.season.hour - process.last_hour == HOUR:
+    if process.last_hour is None:
         return False
     told_until = process.last_hour.timestamp()
     return any(max(series, default=0) >= told_until for series in question.history().values())

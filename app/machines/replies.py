@@ -43,10 +43,11 @@ def text(value: str, limit: int) -> str:
 
 def parse_line(line: bytes) -> dict[str, Any]:
     try:
-        message = _JSON.decode(line.decode())
+        sent = line.strip(b" \t\r\n").decode()
+        message, end = _JSON.raw_decode(sent)
     except (ValueError, RecursionError):
         message = None
-    if not isinstance(message, dict):
+    if not isinstance(message, dict) or end != len(sent):
         raise Misbehaved("nonsense", f"a line is not a JSON object: {line[:80].decode(errors='replace')!r}")
     return message
 
@@ -59,7 +60,7 @@ def parse_decisions(message: dict[str, Any], hour: str, rules: Rules) -> tuple[D
         raise Misbehaved("nonsense", "`decisions` is not a list")
     if len(sent) > MAX_DECISIONS:
         raise Misbehaved("over_limit", f"{len(sent)} decisions is over the limit of {MAX_DECISIONS} an hour")
-    return tuple(_decision(item, rules) for item in sent)
+    return tuple([_decision(item, rules) for item in sent]) if sent else ()
 
 
 def _number(value: object) -> Decimal | None:

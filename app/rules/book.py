@@ -2,11 +2,18 @@
 
 from datetime import timedelta
 from decimal import Decimal
+from functools import cache
 
 from msgspec import Struct
 
 HOUR = timedelta(hours=1)
 DAY = timedelta(days=1)
+
+
+@cache
+def span(seconds: int) -> timedelta:
+    """For the rule book's few deadlines. Making a `timedelta` costs ten times as much as finding one."""
+    return timedelta(seconds=seconds)
 
 
 class Rules(Struct, frozen=True, kw_only=True):

@@ -38,14 +38,14 @@ def fill(season: Season, quotes: Mapping[str, Quote], sought_at: datetime | None
     closing = hour >= season.end
     _move_benchmark(step, valid.get(rules.guardian_coin))
     for name, machine in season.machines.items():
-        decisions = {decision.robot: decision for decision in machine.decisions} if machine.decided_at == hour else {}
+        standing = machine.decisions if machine.decided_at == hour else ()
+        decisions = {decision.robot: decision for decision in standing} if standing else {}
         for robot in machine.robots.values():
-            decision = decisions.get(robot.id)
             if robot.unsettled or closing:
                 _force(step, name, robot.id, valid.get(robot.coin))
-            elif decision is not None and (decision.action == "buy" or decision.action == "sell"):
+            elif (decision := decisions.get(robot.id)) and (decision.action == "buy" or decision.action == "sell"):
                 _order(step, name, decision, decision.action, valid.get(robot.coin))
-        if any(decision.breed is not None for decision in decisions.values()):
+        if standing:
             judge_births(step, name, decisions)
     if closing:
         close_if_sold_out(step)

@@ -1,9 +1,9 @@
 """What makes a quote valid, and the quote that a replay derives from candles."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 
-from app.rules.book import Rules
+from app.rules.book import Rules, span
 from app.rules.money import exact, trimmed
 from app.rules.records import Candle, Quote, QuoteSource
 
@@ -12,7 +12,7 @@ _ESTIMATE = Context(prec=12, rounding=ROUND_HALF_EVEN)
 
 def fill_window(hour: datetime, rules: Rules) -> tuple[datetime, datetime]:
     """The first moment inside it, and the first after it."""
-    return hour + timedelta(seconds=rules.fills_from_seconds), hour + timedelta(seconds=rules.fills_until_seconds)
+    return hour + span(rules.fills_from_seconds), hour + span(rules.fills_until_seconds)
 
 
 @exact
@@ -38,4 +38,4 @@ def estimate(candle: Candle, hour: datetime, rules: Rules) -> Quote:
     """From the hourly candle that opens at `hour`: as far from its open to its close as the fills are into the hour."""
     seconds = rules.fills_from_seconds
     mid = _ESTIMATE.divide(candle.open * 3600 + (candle.close - candle.open) * seconds, 3600)
-    return around(mid, hour + timedelta(seconds=seconds), "estimate", rules)
+    return around(mid, hour + span(seconds), "estimate", rules)

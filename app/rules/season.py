@@ -1,13 +1,13 @@
 """A season's state: what its entries fold to. No dict in here is ever changed in place."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
 from typing import Literal
 
 from msgspec import field
 
-from app.rules.book import DAY, Rules
+from app.rules.book import DAY, Rules, span
 from app.rules.entries import Entry, SeasonClose, SeasonOpen, SeasonStop
 from app.rules.money import ZERO, down, exact
 from app.rules.records import LIVE_MODES, Decision, Record, RobotRef
@@ -152,7 +152,7 @@ class Season(Record, frozen=True, kw_only=True):
         return min((hour - self.start) // DAY + 1, self.rules.days)
 
     def after_close(self, seconds: int) -> datetime:
-        return self.hour + timedelta(seconds=seconds)
+        return self.hour + span(seconds)
 
     def value_of(self, robot: Robot) -> Decimal:
         """As if it sold at its coin's last close."""
