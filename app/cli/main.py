@@ -3,7 +3,7 @@
 import atexit
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from app import __version__
@@ -50,6 +50,19 @@ def _usage() -> str:
     )
 
 
+def _load(name: str) -> Callable[..., object]:
+    # Imports make many objects and little garbage: looking for it would be a fifth of a start.
+    gc.disable()
+    try:
+        command: Callable[..., object] = import_module(f"app.cli.{name}").app
+    finally:
+        gc.freeze()
+        gc.set_threshold(50_000)
+        gc.enable()
+    atexit.register(gc.freeze)  # nor need it be looked for on the way out
+    return command
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name in ("--help", "-h", "--version"):
@@ -58,11 +71,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if name not in COMMANDS:
         print(f"error: there is no command {name!r}.\n\n{_usage()}", file=sys.stderr)
         sys.exit(2)
-    # Imports make many objects and little garbage: at the stock threshold, looking for it is a fifth of a start.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)  # nor need it be looked for on the way out
     try:
-        import_module(f"app.cli.{name}").app(args=rest, prog_name=f"league {name}")
+        _load(name)(args=rest, prog_name=f"league {name}")
     except LeagueError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
