@@ -17,14 +17,14 @@ def env_file() -> Path:
 
 def from_file() -> dict[str, str]:
     path = env_file()
-    if not path.is_file():
-        return {}
     try:
+        if not path.is_file():
+            return {}
         if path.stat().st_size > MAX_ENV_FILE_BYTES:
             raise BadInput(f"{path} is over 1 MB, so it is not a settings file. Start again from .env.example.")
         text = decode_text(path.read_bytes())
     except OSError as error:
-        raise BadInput(f"{path} can't be read: {error.strerror}.") from None
+        raise BadInput(f"{path.absolute()}, where the settings would be, can't be read: {error.strerror}.") from None
 
     from dotenv.parser import parse_stream
 

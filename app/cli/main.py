@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from app import __version__
-from app.errors import LeagueError
+from app.errors import BadInput, LeagueError
 
 # Each names a module beside this one, whose `app` is the command. The help is here so that listing imports none.
 COMMANDS = {
@@ -64,6 +64,17 @@ def _load(name: str) -> Callable[..., object]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        dispatch(arguments)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        # Even asking whether a path exists can be refused, so no command could name every case itself.
+        print(f"error: {error.filename} can't be used: {error.strerror}.", file=sys.stderr)
+        sys.exit(BadInput.exit_code)
+
+
+def dispatch(arguments: Sequence[str] | None = None) -> None:
     name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name in ("--help", "-h", "--version"):
         print(f"league {__version__}" if name == "--version" else _usage())

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 
-from app.cli.main import main
+from app.cli.main import dispatch
 from app.operations.supervisor import GRACE_SECONDS
 
 
@@ -21,4 +21,4 @@ def _stop_when_orphaned() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_stop_when_orphaned, daemon=True).start()
-    main()
+    dispatch()  # trouble with a file may pass, so here it is a crash, after which the supervisor tries again
