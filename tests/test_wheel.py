@@ -21,25 +21,40 @@ from tests.support.commands import OFFLINE, ROOT
 from tests.support.fake_coinbase import FakeCoinbase, generated_around
 from tests.support.postgres import free_port
 from tests.support.seasons import wild_market, write_candles
+from tests.support.users import IS_ROOT, NOBODY, as_user, python_of
 
 pytestmark = pytest.mark.full
 
 
-def pip(python, *arguments):
-    done = subprocess.run([python, "-m", "pip", *map(str, arguments)], capture_output=True, text=True)
+def pip(*arguments):
+    done = subprocess.run([sys.executable, "-m", "pip", *map(str, arguments)], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
 class Installed:
-    def __init__(self, folder, source, python):
-        self.folder, self.venv = folder, folder / "entorno ñ"
-        subprocess.run([python, "-m", "venv", self.venv], check=True)
-        pip(self.venv / "bin" / "python", "install", "--no-compile", "-c", ROOT / "requirements.txt", source)
-        self.environment = {**os.environ, "PYTHONPATH": str(OFFLINE), "XDG_DATA_HOME": str(folder / "datos de José")}
+    """Given a `user`, it is they who run it, and they can write to nothing but their own folder."""
+
+    def __init__(self, folder, source, python, user=None):
+        self.folder, self.venv, self._user = folder / "mi carpeta", folder / "entorno ñ", user
+        subprocess.run([python, "-m", "venv", "--without-pip", self.venv], check=True)
+        pip(
+            "--python", self.venv / "bin" / "python", "install", "--no-compile", "-c", ROOT / "requirements.txt", source
+        )
+        self.folder.mkdir()
+        if user:
+            folder.chmod(0o755)
+            os.chown(self.folder, user, user)
+        self.strays = self.folder / "strays"
+        personal = ("XDG_", "LEAGUE_ENV_FILE")
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith(personal)} | {
+            "HOME": str(self.folder),
+            "PYTHONPATH": str(shutil.copytree(OFFLINE, folder / "offline")),
+            "TEST_OFFLINE_LOG": str(self.strays),
+        }
 
     def start(self, *arguments, **settings):
         command = [self.venv / "bin" / "league", *map(str, arguments)]
-        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, **as_user(self._user)}
         return subprocess.Popen(command, cwd=self.folder, env=self.environment | settings, **streams)
 
     def run(self, *arguments):
@@ -101,6 +116,7 @@ def use_as_a_stranger(league):
         league.serving("run", LEAGUE_VENUE_URL=venue.url) as (site, process),
     ):
         wait_for(site, process, "/", "committee")
+    assert not league.strays.exists(), league.strays.read_text()
 
 
 @pytest.fixture
@@ -120,10 +136,13 @@ def checkout(folder):
     return copy
 
 
-def test_the_wheel_holds_everything(folder, checkout):
-    pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", folder, checkout)
+def test_the_wheel_holds_everything_and_needs_no_privilege(folder, checkout):
+    user = NOBODY if IS_ROOT else None
+    pip("wheel", "--no-deps", "--wheel-dir", folder, checkout)
     shutil.rmtree(checkout)
-    use_as_a_stranger(Installed(folder, next(folder.glob("*.whl")), sys.executable))
+    use_as_a_stranger(
+        Installed(folder, next(folder.glob("*.whl")), python_of(user, os.path.realpath(sys.executable)), user)
+    )
 
 
 @pytest.mark.soak

@@ -16,11 +16,9 @@ import pytest
 from app.machines.runtime import PYTHON
 from tests.support.commands import ROOT
 from tests.support.machines import TRADER, calm_market, need_sandbox, write_folder, write_machine
-from tests.support.needs import need
 from tests.support.seasons import write_candles
+from tests.support.users import IS_ROOT, NOBODY, as_user, may, python_of
 
-NOBODY = 65534
-IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 SECRET = "a-secret-of-the-league"
 # It lets anyone trace it, which some hosts otherwise forbid with no sandbox at all.
 VICTIM = "import ctypes as c; c.CDLL(None).prctl(0x59616d61, c.c_long(-1), 0, 0, 0); print(flush=True); input()"
@@ -51,20 +49,10 @@ def product(place, layout):
     return folder, folder / ("agents" if layout == "checkout" else "app/agents") / "trend" / "agent.py"
 
 
-def as_user(user):
-    return {"user": user, "group": user, "extra_groups": []} if user else {}
-
-
 def python_for(user, place):
     """An interpreter and the league's dependencies, as `user` can reach them."""
-
-    def may(test, path):
-        return subprocess.run(["test", test, path], **as_user(user)).returncode == 0
-
-    pythons = (python for python in (PYTHON, f"/usr/bin/python3.{sys.version_info.minor}") if may("-x", python))
-    python = need(next(pythons, None), "needs a Python of this version that an ordinary user can run")
-    packages = sysconfig.get_path("purelib")
-    if may("-r", packages):
+    python, packages = python_of(user, PYTHON), sysconfig.get_path("purelib")
+    if may(user, "-r", packages):
         return python, packages
     return python, shutil.copytree(packages, place / "packages", dirs_exist_ok=True)
 
