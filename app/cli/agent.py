@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.common import AgentsOption, DaysOption, HomeOption, JsonOption, SeasonOption, command, print_json, tell
+from app.cli.terminal import printable
 from app.errors import BadInput, CheckFailed
 from app.home import home_to_read, live_home
 
@@ -136,7 +137,7 @@ def list_machines(home: HomeOption = None, agents: AgentsOption = None, as_json:
         return
     table = [
         ["Machine", "From", "Model", "Folder"],
-        *([_plain(cell or "none") for cell in row.values()] for row in rows),
+        *([printable(cell or "none") for cell in row.values()] for row in rows),
     ]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for cells in table:
@@ -208,14 +209,9 @@ def _heading(name: str) -> str:
     return f'[machine."{name}"]' if "." in name else f"[machine.{name}]"
 
 
-def _plain(text: str) -> str:
-    """A machine's words must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)
-
-
 def _print_report(report: "Report") -> None:
     for finding in report.findings:
-        print(f"{finding.status:<8} {finding.check:<12} {_plain(finding.detail)}")
+        print(f"{finding.status:<8} {finding.check:<12} {printable(finding.detail)}")
     if report.log:
         print(f"\nThe end of its log:\n{report.log}")
     print(f"\n{report.machine} {'is ready to play' if report.passed else 'did not pass'}.")

@@ -1,16 +1,14 @@
-import sys
-from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from app.cli.common import HomeOption, JsonOption, SeasonOption, command, print_json, store_to_read
+from app.cli.terminal import console, grid
 from app.errors import BadInput
 from app.home import home_to_read
 from app.reports.labels import MODE_LABELS
 
 if TYPE_CHECKING:
-    import rich.table
     from rich.console import Console
 
     from app.evidence.report import Evidence, MachineEvidence
@@ -49,28 +47,6 @@ def show(
         print_json(evidence)
     else:
         _print(evidence, in_full=machine is not None)
-
-
-def console() -> "Console":
-    from rich.console import Console
-
-    # A terminal or a pipe that is not in UTF-8 gets question marks for the odd sign, not a crash.
-    if reconfigure := getattr(sys.stdout, "reconfigure", None):
-        reconfigure(errors="replace")
-    return Console(markup=False, highlight=False, emoji=False)
-
-
-def grid(title: str | None, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> "rich.table.Table":
-    from rich import box
-    from rich.table import Table
-
-    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.min_width, table.show_header = len(title or ""), any(headings)
-    for place, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if place else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    return table
 
 
 def _written(style: "Style", value: float | str) -> str:

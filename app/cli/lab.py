@@ -21,9 +21,9 @@ from app.cli.common import (
     progress_bar,
     tell,
 )
-from app.cli.evidence import console, grid
 from app.cli.luck import SchedulerOption, WorkersOption
 from app.cli.replay import NoSandboxOption
+from app.cli.terminal import console, grid, printable
 from app.clock import parse_hour
 from app.errors import BadInput
 from app.home import practice_home
@@ -243,16 +243,11 @@ def _publish(report: Report, home: Path | None, out: Path | None, as_json: bool)
             terminal.print(section.finding)
             for table in section.tables:
                 if table.rows:
-                    terminal.print(grid(None, table.headings, ([*map(_printable, row)] for row in table.rows)))
+                    terminal.print(grid(None, table.headings, ([*map(printable, row)] for row in table.rows)))
         terminal.print(report.notice, style="dim")
     tell(f"Report: {page}\nData: {data}")
 
 
 def _warn(warnings: list[str]) -> None:
     for warning in warnings:
-        tell(f"warning: {_printable(warning)}")
-
-
-def _printable(text: str) -> str:
-    """A model's name and a fault's detail are strangers' text, and a terminal obeys some characters."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in text)
+        tell(f"warning: {printable(warning)}")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.common import DaysOption, JsonOption, command, print_json, progress_bar
+from app.cli.terminal import console, grid
 from app.errors import BadInput
 from app.evidence.luck import Chance, LuckTable, RealPrices, Setup, luck_on_prices, luck_table
 from app.reports.labels import NOTICE, SYNTHETIC_NOTICE
@@ -116,8 +117,6 @@ def _chance(chance: Chance) -> str:
 
 
 def _print_table(table: LuckTable) -> None:
-    from app.cli.evidence import console, grid
-
     setup, real, out = table.setup, table.real_prices, console()
     move = f"Bitcoin's move over up to {real.hold_hours} hours" if real else f"{100 * setup.noise:g}% × Z"
     more = f", {real.min_trades} trades, more than Bitcoin made" if real else ""
@@ -149,8 +148,6 @@ def _print_table(table: LuckTable) -> None:
 
 
 def _print_rates(measured: "ErrorRates") -> None:
-    from app.cli.evidence import console, grid
-
     out = console()
     out.print(f"{measured.seasons} planted seasons, from seed {measured.first_seed}, with 95% intervals.\n")
     for kind in measured.kinds:

@@ -40,14 +40,6 @@ def run_jobs(
         yield from enumerate(map(function, jobs))
 
 
-def map_jobs(
-    function: Callable[[Job], Result], jobs: Sequence[Job], *, workers: int | None = None, scheduler: str | None = None
-) -> list[Result]:
-    """The results in the jobs' order."""
-    results = dict(run_jobs(function, jobs, workers=workers, scheduler=scheduler))
-    return [results[index] for index in range(len(jobs))]
-
-
 def _follow_parent() -> None:
     """Ctrl-C is the parent's to handle, and a worker must not outlive a parent that was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,11 +1,10 @@
 """A machine's days, by how Bitcoin had moved over the 30 days before each."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal
-
-import numpy as np
 
 from app.evidence.figures import Figure, known, missing, short_of
 from app.evidence.record import Tape, Track, too_gappy
@@ -44,14 +43,18 @@ def day_regimes(tape: Tape, earlier_closes: Mapping[int, float]) -> list[RegimeN
     return [regime_of(now / then - 1) if then and now else None for then, now in ends]
 
 
-def regimes(tape: Tape, track: Track, of_days: list[RegimeName | None]) -> tuple[Regime, ...]:
-    exposure, found = exposure_by_mark(tape, track), []
-    for name in NAMES:
-        days = [day for day, regime in enumerate(of_days) if regime == name]
-        if reason := short_of("days", len(days), MIN_DAYS) or too_gappy(len(tape.closes), tape.hours):
-            found.append(Regime(name, len(days), *[missing(reason)] * 3))
-            continue
-        held = np.concatenate([exposure[24 * day : 24 * day + 24] for day in days])
-        means = (known(float(each.mean())) for each in (track.returns[days], tape.market_returns[days], held))
-        found.append(Regime(name, len(days), *means))
+def regimes(seasons: Iterable[tuple[Tape, Track, Sequence[RegimeName | None]]]) -> tuple[Regime, ...]:
+    """Pooled over the seasons, each given with its days' regimes."""
+    days: dict[RegimeName, list[tuple[float, float, float]]] = {name: [] for name in NAMES}
+    gappy = None
+    for tape, track, of_days in seasons:
+        exposure, gappy = exposure_by_mark(tape, track), gappy or too_gappy(len(tape.closes), tape.hours)
+        for day, name in enumerate(of_days):
+            if name:
+                days[name].append((track.returns[day], tape.market_returns[day], exposure[24 * day :][:24].mean()))
+    found = []
+    for name, rows in days.items():
+        reason = short_of("days", len(rows), MIN_DAYS) or gappy
+        means = [missing(reason)] * 3 if reason else [known(fmean(column)) for column in zip(*rows, strict=True)]
+        found.append(Regime(name, len(rows), *means))
     return tuple(found)

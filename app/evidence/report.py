@@ -169,7 +169,7 @@ class _Field:
             waiting=forecasts.waiting(tape, track),
             calibration=forecasts.calibration(tape, track),
             drift=drifted,
-            regimes=regimes.regimes(tape, track, self.regimes),
+            regimes=regimes.regimes([(tape, track, self.regimes)]),
             backtest=backtest,
             model_cost=claims.model_cost(tape, track),
             repeatability=(

@@ -1,7 +1,9 @@
 """The planted-answer league, and the jobs that it runs as."""
 
+import json
 import math
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -13,11 +15,16 @@ import pytest
 from app.errors import BadInput, CheckFailed
 from app.evidence import jobs, published
 from app.evidence.grade import THRESHOLDS
-from app.evidence.planted import study
+from app.evidence.planted import player, study
 from app.evidence.planted.kinds import KINDS
 from app.evidence.planted.rates import error_rates, rate
-from app.evidence.planted.season import judge, plant, play_as_processes, play_in_process, play_season
+from app.evidence.planted.season import judge, plant, play_in_process, play_season
 from app.evidence.stats import wilson
+from app.home import Home
+from app.ledger.league import League
+from app.machines.roster import enrol, machine_folders
+from app.referee.replay import replay
+from app.rules.book import STANDARD
 from app.rules.entries import SeasonOpen
 from tests.support.commands import ROOT, environment, league_json
 from tests.support.needs import need
@@ -83,6 +90,20 @@ def test_somebody_elses_file_is_left_alone(tmp_path, text):
     assert file.read_text() == text
 
 
+def play_as_processes(planting, folder):
+    """As `league replay` would: snapshots, the sandbox and a signed store, all under the empty `folder`."""
+    for name, orders in planting.orders.items():
+        machine = folder / "agents" / name
+        machine.mkdir(parents=True)
+        shutil.copy(player.__file__, machine / "agent.py")
+        (machine / "agent.toml").write_text('command = ["python", "agent.py"]\n')
+        (machine / "plan.json").write_text(json.dumps(orders))
+    plan = planting.plan(enrol(machine_folders(folder / "agents"), STANDARD))
+    with League.open(Home(folder / "home"), "practice") as league:
+        season = replay(league, plan, planting.market, deadline_seconds=120)
+        return list(league.store.entries(season.opening.season))
+
+
 @pytest.mark.parametrize(
     "seed", [pytest.param(seed, marks=pytest.mark.soak if seed else pytest.mark.full) for seed in range(20)]
 )
@@ -104,13 +125,17 @@ def test_the_published_rates_come_out_again():
             assert found.rates[what].probability == pytest.approx(chance.probability, abs=0.002)
 
 
+def results(function, given, **where):
+    return [result for _, result in sorted(jobs.run_jobs(function, given, **where))]
+
+
 def test_jobs_on_cores_keep_their_order_and_raise_what_went_wrong():
-    assert jobs.map_jobs(math.factorial, [9, 3, 5], workers=2) == [362_880, 6, 120]
-    assert jobs.map_jobs(math.factorial, []) == []
+    assert results(math.factorial, [9, 3, 5], workers=2) == [362_880, 6, 120]
+    assert results(math.factorial, []) == []
     with pytest.raises(ValueError, match="negative"):
-        jobs.map_jobs(math.factorial, [1, -1], workers=2)
+        results(math.factorial, [1, -1], workers=2)
     with pytest.raises(CheckFailed, match="worker process died"):
-        jobs.map_jobs(os._exit, [1, 1], workers=2)
+        results(os._exit, [1, 1], workers=2)
 
 
 @pytest.fixture
@@ -140,9 +165,9 @@ def test_a_cluster_gives_what_the_local_cores_give(scheduler):
     on_cores = error_rates(study.play_seasons([7, 8], workers=2), 7)
     assert on_cluster == msgspec.json.decode(msgspec.json.encode(on_cores))
     # Dask would take such a job for a task of its own.
-    assert jobs.map_jobs(list, [(abs, -1)], scheduler=scheduler) == [[abs, -1]]
+    assert results(list, [(abs, -1)], scheduler=scheduler) == [[abs, -1]]
     with pytest.raises(ValueError, match="negative"):
-        jobs.map_jobs(math.factorial, [-1], scheduler=scheduler)
+        results(math.factorial, [-1], scheduler=scheduler)
 
 
 @pytest.mark.full
@@ -150,4 +175,4 @@ def test_a_cluster_gives_what_the_local_cores_give(scheduler):
 def test_a_scheduler_that_is_not_there(address, monkeypatch):
     monkeypatch.setattr(jobs, "CONNECT_SECONDS", 1)
     with pytest.raises(BadInput, match="--scheduler"):
-        jobs.map_jobs(abs, [1], scheduler=address.format(free_port()))
+        results(abs, [1], scheduler=address.format(free_port()))

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import threading
+from importlib.util import find_spec
 
 import pytest
 
@@ -17,6 +18,7 @@ from tests.support.commands import LEAGUE, environment, league_json
 from tests.support.fake_models import FakeModels, error
 from tests.support.lab import ASKER, bench_of, machine_in, market_of, read, window_of, zigzag
 from tests.support.machines import TRADER, wait_until
+from tests.support.needs import need
 from tests.support.seasons import START, Game, idle, write_candles
 
 WINDOW = window_of(market_of(zigzag, 1), 1)
@@ -146,7 +148,9 @@ def is_free(path):
 
 @pytest.mark.full
 def test_a_cluster_of_two_workers_gives_the_same(home):
-    distributed = pytest.importorskip("distributed", reason="needs Dask: pip install '.[cluster]'")
+    need(find_spec("distributed"), "needs Dask: pip install '.[cluster]'")
+    import distributed
+
     with FakeModels(lambda request: "buy") as fake:
         bench = bench_of(home, {"asker": ASKER, "trader": TRADER}, fake, asking=["asker"])
         here = read(repeat.study(bench, WINDOW, 3))

@@ -1,12 +1,9 @@
-"""One planted season, through the real referee: in this process, or with each machine a process of its own."""
+"""One planted season, through the real referee, with its machines in this process."""
 
-import json
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 
@@ -16,14 +13,12 @@ from app.evidence.planted import player
 from app.evidence.planted.kinds import KINDS, Foresight, Orders
 from app.evidence.record import Track, read_season
 from app.evidence.stats import floats
-from app.home import Home
-from app.ledger.league import League
 from app.machines.base import Question, Replies
-from app.machines.roster import Roster, enrol, machine_folders
+from app.machines.roster import Roster
 from app.market import synthetic
 from app.market.stored import StoredMarket
 from app.referee.plan import Plan
-from app.referee.replay import replay, replay_in_memory
+from app.referee.replay import replay_in_memory
 from app.rules.book import HOUR, STANDARD
 from app.rules.entries import Entry, SeasonClose
 from app.rules.records import Answered, Decision, Entrant, Gates
@@ -108,20 +103,6 @@ class _InProcess:
 def play_in_process(planting: Planting) -> list[Entry]:
     clock, roster = HandClock(START), Roster(tuple(Entrant(name=name) for name in planting.kinds), ())
     return replay_in_memory(planting.plan(roster), planting.market, _InProcess(planting.orders, clock), clock)[1]
-
-
-def play_as_processes(planting: Planting, folder: Path, deadline_seconds: float = 120) -> list[Entry]:
-    """As `league replay` would: snapshots, the sandbox and a signed store, all under the empty `folder`."""
-    for name, orders in planting.orders.items():
-        machine = folder / "agents" / name
-        machine.mkdir(parents=True)
-        shutil.copy(player.__file__, machine / "agent.py")
-        (machine / "agent.toml").write_text('command = ["python", "agent.py"]\n')
-        (machine / "plan.json").write_text(json.dumps(orders))
-    plan = planting.plan(enrol(machine_folders(folder / "agents"), STANDARD))
-    with League.open(Home(folder / "home"), "practice") as league:
-        season = replay(league, plan, planting.market, deadline_seconds=deadline_seconds)
-        return list(league.store.entries(season.opening.season))
 
 
 def _mean_net_return(track: Track) -> float:

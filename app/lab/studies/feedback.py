@@ -7,6 +7,7 @@ from app.evidence import stats
 from app.evidence.claims import Label
 from app.evidence.figures import Figure, Reason, known
 from app.evidence.forecasts import calibration
+from app.evidence.repeats import MIN_RUNS
 from app.evidence.scorecard import scorecard
 from app.lab.bench import Bench, Played, never_ordered
 from app.lab.charts import Dots, Strip
@@ -14,7 +15,6 @@ from app.lab.jobs import Run, Treatment
 from app.lab.periods import Window
 from app.lab.report import CHANGE, Report, Section, Table, grouped, settings_of, too_few
 
-MIN_RUNS = 3
 ARMS: dict[Treatment, str] = {"none": "true", "feedback_absent": "absent", "feedback_shuffled": "shuffled"}
 _STYLES = {"refusals": "{:,.4g}", "drawdown": "{:.2%}", "brier": "{:.3f}", "return": CHANGE}
 _METHOD = (

@@ -10,6 +10,8 @@ from app.evidence import bootstrap, stats
 from app.evidence.attribution import attribution
 from app.evidence.claims import Label
 from app.evidence.figures import Figure, because, dollars, known, missing
+from app.evidence.record import MIN_COVERAGE
+from app.evidence.repeats import MIN_RUNS
 from app.evidence.scorecard import AlphaBeta, alpha_beta, share
 from app.lab import recall
 from app.lab.bench import Bench, Played, never_ordered
@@ -31,7 +33,6 @@ from app.lab.report import (
 )
 from app.machines.models.asks import Outcome
 
-MIN_RUNS = 3
 VIEWS: dict[Treatment, str] = {
     "none": "open",
     "names_hidden": "names hidden",
@@ -103,7 +104,7 @@ def _daily(runs: list[Played]) -> stats.Floats:
 def _memory_gap(shown: list[Played], hidden: list[Played]) -> Figure:
     # A machine that the mask only breaks would look as if it had needed the names.
     answered = min(sum(run.track.hours.values()) - run.faulty_hours for run in (*shown, *hidden))
-    needed = int(0.95 * sum(shown[0].track.hours.values()))
+    needed = int(MIN_COVERAGE * sum(shown[0].track.hours.values()))
     reason = shown[0].tape.thin() or too_few("runs", len(shown), MIN_RUNS)
     if reason := reason or too_few("hours without a fault", answered, needed) or never_ordered([*shown, *hidden]):
         return missing(reason)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from math import comb
-from statistics import fmean, median
+from statistics import median
 from typing import Literal
 
 from app.evidence import regimes
 from app.evidence.claims import Label
-from app.evidence.figures import Figure, Reason, known, missing, short_of
+from app.evidence.figures import Figure, Reason, known, missing
 from app.evidence.record import too_gappy
-from app.evidence.scorecard import exposure_by_mark, scorecard, share
+from app.evidence.scorecard import scorecard, share
 from app.lab.bench import Bench, Played, never_ordered
 from app.lab.charts import Dots, Strip
 from app.lab.jobs import Run
@@ -55,7 +55,7 @@ class Result:
     worst_excess: Figure
     share_won: Figure
     verdict: Verdict | None
-    regimes: list[regimes.Regime]
+    regimes: tuple[regimes.Regime, ...]
 
 
 def study(bench: Bench, windows: Sequence[Window]) -> Report:
@@ -89,28 +89,16 @@ def _outcome(played: Played) -> Outcome:
 def _result(runs: list[Played]) -> Result:
     name, label, outcomes = runs[0].run.subject.name, runs[0].label, [_outcome(run) for run in runs]
     excesses = [outcome.excess for outcome in outcomes if not outcome.left_out]
-    by_regime = _regimes([run for run, outcome in zip(runs, outcomes, strict=True) if not outcome.left_out])
+    by_regime = regimes.regimes(
+        (run.tape, run.track, regimes.day_regimes(run.tape, run.run.window.earlier_closes()))
+        for run, outcome in zip(runs, outcomes, strict=True)
+        if not outcome.left_out
+    )
     if reason := too_few("windows", len(excesses), MIN_WINDOWS) or never_ordered(runs):
         return Result(name, label, outcomes, missing(reason), missing(reason), missing(reason), None, by_regime)
     won = share(sum(excess > 0 for excess in excesses), len(excesses))
     middle, worst = known(median(excesses)), known(min(excesses))
     return Result(name, label, outcomes, middle, worst, won, sign_verdict(excesses), by_regime)
-
-
-def _regimes(runs: list[Played]) -> list[regimes.Regime]:
-    days: dict[regimes.RegimeName, list[tuple[float, float, float]]] = {name: [] for name in regimes.NAMES}
-    for run in runs:
-        exposure = exposure_by_mark(run.tape, run.track)
-        for day, name in enumerate(regimes.day_regimes(run.tape, run.run.window.earlier_closes())):
-            if name:
-                held = exposure[24 * day : 24 * day + 24].sum() / 24
-                days[name].append((run.track.returns[day], run.tape.market_returns[day], held))
-    found = []
-    for name, rows in days.items():
-        reason = short_of("days", len(rows), regimes.MIN_DAYS)
-        means = [missing(reason)] * 3 if reason else [known(fmean(column)) for column in zip(*rows, strict=True)]
-        found.append(regimes.Regime(name, len(rows), *means))
-    return found
 
 
 def _section(result: Result) -> Section:
