@@ -8,7 +8,8 @@ from typing import Literal
 
 import msgspec
 
-from app.authoring.trial import STAND_IN, Trial, play_trial
+from app.authoring.stand_in import STAND_IN
+from app.authoring.trial import Trial, play_trial
 from app.clock import iso
 from app.machines.folders import remove_tree
 from app.machines.roster import enrol
@@ -122,6 +123,8 @@ def _fault(trial: Trial, fault: Failed, deadline: float) -> Finding:
         words.append(
             "It must keep reading until it is sent `end`. With the SDK, end the file with `MyMachine().run()`."
         )
+    elif fault.cause == "crash" and trial.asked:
+        words.append("A stand-in answered its asks from their `schema`, or with `hold`. It must survive any reply.")
     words += [hint for signs, hint in _HINTS.items() if any(sign in trial.log for sign in signs)]
     return Finding(_check_of(fault), "failed", " ".join(words))
 

@@ -1,6 +1,5 @@
 """One short season for one machine: the real referee and sandbox, generated prices, and a stand-in for a model."""
 
-import json
 import re
 import time
 from collections.abc import Callable
@@ -8,14 +7,13 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from random import Random
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from app.authoring.stand_in import StandIn
 from app.clock import HandClock
 from app.home import Home
 from app.machines.base import Machines, Question, Replies
 from app.machines.launch import lay_out, log_path, log_tail
-from app.machines.models.asks import Ask, Completion, Outcome, outcome
 from app.machines.pool import ProcessPool
 from app.machines.roster import Roster
 from app.market.synthetic import generate
@@ -23,9 +21,8 @@ from app.referee.plan import Plan
 from app.referee.replay import replay_in_memory
 from app.rules.book import Rules
 from app.rules.entries import Entry
-from app.rules.records import Failed, Model
+from app.rules.records import Failed
 
-STAND_IN = Model(provider="none", name="stand-in")
 _START = datetime(2025, 1, 1, tzinfo=UTC)
 _MARKET_SEED = 0
 
@@ -37,6 +34,7 @@ class Trial:
     entries: list[Entry] = field(default_factory=list)  # none if it faulted
     seconds: list[float] = field(default_factory=list)  # for each answer, the first with the start
     restarted: bool = False
+    asked: bool = False  # a model, which the stand-in answered for
     fault: Failed | None = None
     log: str = ""
 
@@ -51,11 +49,14 @@ def play_trial(folder: Path, roster: Roster, rules: Rules, deadline: float, *, r
         mode="synthetic", start=_START, coins=tuple(market.hourly), roster=roster, venue=market.name, rules=rules
     )
 
+    stand_in = StandIn()
+
     def start() -> Machines:
-        return ProcessPool(lay_out(roster, home.machines / "1"), clock, deadline, broker=_StandIn())
+        return ProcessPool(lay_out(roster, home.machines / "1"), clock, deadline, broker=stand_in)
 
     with suppress(_Faulted), closing(_Watched(start, trial, rules.days * 12 if restart else None)) as machines:
         _, trial.entries = replay_in_memory(plan, market, machines, clock)
+    trial.asked = stand_in.asked
     # A traceback names the snapshot, which is about to be deleted; the author needs their own files' names.
     log = log_path(home, 1, roster.entrants[0].name)
     trial.log = re.sub(rf"{re.escape(str(log.parent.resolve()))}[/\\](code|sdk)[/\\]", "", log_tail(log, 40))
@@ -87,27 +88,3 @@ class _Watched:
 
     def close(self) -> None:
         self._machines.close()
-
-
-class _StandIn:
-    """Fills in the schema by lot, the same way in every run."""
-
-    def answer(self, ask: Ask) -> Outcome:
-        schema, random = ask.request.schema, Random(f"{ask.hour} {ask.number}")
-        try:
-            text = "hold" if schema is None else json.dumps(_example(schema, random))
-        except (AttributeError, LookupError, TypeError):
-            return outcome(ask, Completion(error="the stand-in can't read this `schema`"))
-        return outcome(ask, Completion(text=text))
-
-
-def _example(schema: dict[str, Any], random: Random) -> object:
-    if "enum" in schema:
-        return random.choice(schema["enum"])
-    if "properties" in schema:
-        return {name: _example(part, random) for name, part in schema["properties"].items()}
-    if "items" in schema:
-        return [_example(schema["items"], random)]
-    return {"string": "A stand-in chose this.", "number": 0.5, "integer": 1, "boolean": True}.get(
-        str(schema.get("type"))
-    )

@@ -63,10 +63,11 @@ def test_the_manuals_javascript_example_runs_in_the_sandbox(tmp_path):
         ("import numpy", "protocol", "requirements", "No module named 'numpy'"),
         (SDK.format("pass").replace(".run()", ""), "protocol", ".run()", ""),
         ("print('hello', flush=True); input(); input()", "protocol", "standard error", ""),
+        (SDK.format("float(self.ask('How much?'))"), "protocol", "stand-in", "ValueError"),
         (SDK.format("return robot.hold('')"), "protocol", "`reason` is required", ""),
         (SDK.format("return robot.hold(os.urandom(8).hex())"), "determinism", "2025-01-01T00:00:00Z", ""),
     ],
-    ids=["crash", "forbidden", "package", "never runs", "chatter", "malformed", "random"],
+    ids=["crash", "forbidden", "package", "never runs", "chatter", "trusting", "malformed", "random"],
 )
 def test_each_flaw_is_named(tmp_path, code, failed, words, in_log):
     report, found = findings(machine(tmp_path / "mine", code))
