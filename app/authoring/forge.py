@@ -74,7 +74,7 @@ def freeze(folder: Path, chosen: Design) -> None:
     if model := chosen.model:
         files["design.json"] = _pretty({"version": 1, "model": model, "conversation": chosen.conversation})
         description += f" Designed once by {model.name} (training cutoff: {model.cutoff or 'unknown'}), then frozen."
-    scaffold.create(folder, "forged", description, files)
+    scaffold.create(folder, "forged", description, files, chosen.strategy.lookback_hours)
 
 
 def _pretty(value: object) -> bytes:

@@ -25,12 +25,18 @@ def check_free(folder: Path) -> None:
 
 
 def create(
-    folder: Path, template: str, description: str | None = None, files: Mapping[str, bytes] | None = None
+    folder: Path,
+    template: str,
+    description: str | None = None,
+    files: Mapping[str, bytes] | None = None,
+    lookback_hours: int | None = None,
 ) -> None:
     check_free(folder)
     # A JSON string is a TOML string too, once it holds nothing unprintable.
     words = "".join(c if c.isprintable() else " " for c in description or _DESCRIPTIONS[template])
     manifest = f'command = ["python", "agent.py"]\ndescription = {json.dumps(words, ensure_ascii=False)}\n'
+    if lookback_hours:
+        manifest += f"lookback_hours = {lookback_hours}\n"
     code = (Path(__file__).parent / "templates" / f"{template}.py").read_bytes()
     try:
         folder.mkdir(parents=True, exist_ok=True)

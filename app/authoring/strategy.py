@@ -75,6 +75,10 @@ class Strategy(_Part, frozen=True, kw_only=True):
     summary: Annotated[str, Meta(min_length=1, max_length=500)]
     desks: Annotated[tuple[Desk, ...], Meta(min_length=1, max_length=4)]
 
+    @property
+    def lookback_hours(self) -> int:
+        return max(rule.hours for desk in self.desks for rule in (*desk.buy, *desk.sell))
+
     def __post_init__(self) -> None:
         self.summary.encode()  # half a surrogate pair can't be stored
         if len({frozenset(desk.buy) for desk in self.desks}) < len(self.desks):
@@ -91,7 +95,7 @@ def parse(text: str) -> Strategy:
         raise Invalid(f"it is over the limit of {MAX_CHARACTERS} characters")
     text, found = re.split(r"(?i)</think(?:ing)?>", text)[-1], None
     problem, furthest = "it holds no JSON object with `desks`", -1
-    for start in re.finditer(r'\{\s*"(?:version|summary|desks)"', text):
+    for start in re.finditer(r'\{\s*"\w+"\s*:', text):
         try:
             value, _ = json.JSONDecoder().raw_decode(text, start.start())
         except json.JSONDecodeError as error:

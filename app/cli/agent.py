@@ -92,6 +92,7 @@ def add(
 ) -> None:
     """Check a machine, and enter a copy of it in the next live season."""
     from app.machines import next_roster
+    from app.machines.models.assignments import load_assignments, models_file
 
     report = _check(folder, 2, deadline, no_sandbox, live_home(home).path)
     # The rules don't ask a machine to be deterministic, only to play.
@@ -100,6 +101,8 @@ def add(
         raise CheckFailed(f"{report.machine} was not entered. Mend it, and add it again.")
     if not report.passed:
         tell(f"warning: {report.machine} is not deterministic, so its replays won't repeat.")
+    if any(finding.check == "model" for finding in report.findings) and report.machine not in load_assignments():
+        tell(f"warning: it asks a model, and will have none unless {models_file()} gets a {_heading(report.machine)}.")
     next_roster.add(live_home(home), agents, _named(folder), replace=replace)
     print(f"{report.machine} enters the next season as it is now. After an edit, add it again with --replace.")
 
@@ -190,17 +193,22 @@ def _check(folder: Path, days: int, deadline: float, no_sandbox: bool, *private:
 def _design(idea: str, section: str) -> "Design":
     from app.authoring import forge, strategy
     from app.machines.models.assignments import load_assignments, models_file
-    from app.machines.models.probe import ask_once
+    from app.machines.models.probe import ask_once, explained
 
     assignment = load_assignments().get(section)
     if assignment is None:
         raise BadInput(f"{models_file()} has no {_heading(section)}. Add it (see docs/models.md), or give --model.")
 
     def ask(messages: list[forge.Message]) -> str:
-        outcome = ask_once(assignment, messages, schema=strategy.schema(), max_tokens=2000)
-        if outcome.text is None:
-            raise CheckFailed(f"The model did not answer, so nothing was written: {outcome.error}")
-        return outcome.text
+        reply = ask_once(assignment, messages, schema=strategy.schema())
+        if reply.truncated:
+            raise CheckFailed(
+                f"The reply was cut short at {assignment.max_tokens:,} tokens, so nothing was written. "
+                f"Raise `max_tokens` under {_heading(section)} in {models_file()}."
+            )
+        if reply.text is None:
+            raise CheckFailed(f"The model did not answer, so nothing was written: {explained(reply)}")
+        return reply.text
 
     return forge.design(idea, assignment.record, ask, tell)
 

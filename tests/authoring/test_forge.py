@@ -38,6 +38,7 @@ def with_rule(**changes):
         (with_rule(value=float("nan")), "between 0 and 100"),
         (with_rule(hours=5000), "desks[0].buy[0].hours"),
         (with_rule(code="print(1)"), "unknown field"),
+        (json.dumps({"name": "Dips"} | GOOD), "unknown field `name`"),
         (with_desk(buy=[]), "desks[0].buy"),
         (with_desk(buy=[RULE, RULE | {"is": "above", "value": 70}]), "never hold together"),
         (with_desk(sell=[RULE]), "both"),
@@ -47,7 +48,7 @@ def with_rule(**changes):
         (json.dumps(GOOD | {"summary": "\ud800"}), "surrogate"),
         ("x" * 100_001, "limit"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_an_invalid_strategy_is_refused_with_its_cause(text, words):
     with pytest.raises(strategy.Invalid) as error:
@@ -69,6 +70,7 @@ def test_a_file_is_frozen_and_its_summary_stays_text(tmp_path, encoding):
     forge.freeze(tmp_path / "dips", forge.read_design(tmp_path / "in.json"))
     manifest = parse_manifest((tmp_path / "dips" / "agent.toml").read_bytes(), "dips")
     assert (manifest.command, manifest.description) == (("python", "agent.py"), summary.replace("\n", " "))
+    assert manifest.lookback_hours == 48
     assert json.loads((tmp_path / "dips" / "strategy.json").read_bytes())["desks"] == GOOD["desks"]
     with pytest.raises(BadInput, match="can't be read"):
         forge.read_design(tmp_path)

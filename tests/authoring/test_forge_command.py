@@ -7,12 +7,12 @@ import pytest
 from app.authoring.check import check
 from tests.support.authoring import example, need_sandbox
 from tests.support.commands import assert_refused, league
-from tests.support.fake_models import FakeModels, error
+from tests.support.fake_models import FakeModels, completion, error
 
 
 def forge(provider, folder, *arguments):
     models = folder / "models.toml"
-    models.write_text(provider.entry("forge", cutoff="2024-06-01"))
+    models.write_text(provider.entry("forge", cutoff="2024-06-01", max_tokens=8000))
     return league("agent", "forge", "dips", *arguments, cwd=folder, LEAGUE_MODELS_FILE=models)
 
 
@@ -24,7 +24,7 @@ def test_a_bad_draft_is_sent_back_and_the_good_one_plays_without_a_model(tmp_pat
         assert done.returncode == 0, done.stderr
         assert_refused(forge(provider, tmp_path), "already exists")
     first, second = provider.requests
-    assert "Buy {dips}" in first.prompt
+    assert "Buy {dips}" in first.prompt and first.body["max_tokens"] == 8000
     assert "`indicator` must be one of" in second.prompt
 
     folder = tmp_path / "dips"
@@ -41,6 +41,8 @@ def test_a_bad_draft_is_sent_back_and_the_good_one_plays_without_a_model(tmp_pat
     [
         (lambda request: "Buy low.", 3, "no valid strategy"),
         (lambda request: error(request, 401, "No"), 1, "not answer"),
+        (lambda request: error(request, 404, "Pull the model first"), 1, "Pull the model first"),
+        (lambda request: completion(request, example("json")[:99], stop="length"), 1, "Raise `max_tokens`"),
     ],
 )
 def test_without_a_valid_design_nothing_is_written(tmp_path, reply, calls, words):

@@ -83,6 +83,17 @@ def test_a_broken_machine_is_not_entered_nor_one_that_holds_the_home(home, tmp_p
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("assigned", ["mine", "other"])
+def test_a_machine_that_asks_is_entered_with_a_warning_if_it_has_no_model(home, tmp_path, assigned):
+    need_sandbox()
+    scaffold.create(tmp_path / "mine", "model")
+    models = tmp_path / "models.toml"
+    models.write_text(f'[machine.{assigned}]\nurl = "http://127.0.0.1:1/v1"\nmodel = "never-called"\n')
+    done = league("agent", "add", tmp_path / "mine", "--home", home.path, "--deadline", 200, LEAGUE_MODELS_FILE=models)
+    assert (done.returncode, "[machine.mine]" in done.stderr) == (0, assigned != "mine")
+
+
+@pytest.mark.full
 def test_the_manuals_path_word_for_word(tmp_path):
     need_sandbox()
     write_candles(generate(START, 90, 0), tmp_path / "candles")
@@ -95,6 +106,7 @@ def test_the_manuals_path_word_for_word(tmp_path):
             code = tmp_path / "mine" / "agent.py"
             code.write_text("print('good morning')\n" + code.read_text())
     assert all(name in outputs[2] for name in ("mine", *HOUSE))
+    assert "mine stands at" in outputs[3]
     assert league("agent", "logs", "mine", **place).stdout == "good morning\n"
     assert_refused(league("agent", "logs", "../mine", **place), "has not played")
     assert league("agent", "remove", "trend", **place).returncode == 0

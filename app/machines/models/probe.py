@@ -3,14 +3,12 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
-from app.clock import whole_hour
 from app.errors import BadInput
-from app.machines.models.asks import Ask, BadAsk, Message, Outcome, Request, outcome, parse_request
+from app.machines.models.asks import BadAsk, Completion, Message, Request, parse_request
 from app.machines.models.assignments import Assignment, load_assignments, models_file
 
 PROBE_SECONDS = 60.0
@@ -34,24 +32,20 @@ def probe_models() -> list[Probe]:
 
 
 def ask_once(
-    assignment: Assignment,
-    messages: Sequence[Mapping[str, str]],
-    *,
-    schema: Mapping[str, Any] | None = None,
-    max_tokens: int | None = None,
-    temperature: float | None = None,
-) -> Outcome:
+    assignment: Assignment, messages: Sequence[Mapping[str, str]], *, schema: Mapping[str, Any] | None = None
+) -> Completion:
     from app.machines.models.client import Client
 
-    fields = {"messages": messages, "schema": schema, "max_tokens": max_tokens, "temperature": temperature}
     try:
-        request = parse_request(msgspec.json.encode(fields))
+        request = parse_request(msgspec.json.encode({"messages": messages, "schema": schema}))
     except BadAsk as error:
         raise BadInput(f"The model can't be asked: {error}.") from None
-    most = min(max_tokens or assignment.max_tokens, assignment.max_tokens)
-    completion = Client(assignment).complete(request, most, assignment.key(), assignment.timeout_seconds)
-    cost = None if completion.unaccounted else assignment.cost(completion.input_tokens, completion.output_tokens)
-    return outcome(Ask("", whole_hour(datetime.now(UTC)), 0, assignment.record, request), completion, cost)
+    return Client(assignment).complete(request, assignment.max_tokens, assignment.key(), assignment.timeout_seconds)
+
+
+def explained(failure: Completion) -> str:
+    """With the provider's own words, so it is for the operator alone."""
+    return ": ".join(filter(None, (failure.error, failure.for_operator)))
 
 
 def _probe(machine: str, assignment: Assignment) -> Probe:
@@ -66,8 +60,7 @@ def _probe(machine: str, assignment: Assignment) -> Probe:
     # A reasoning model may spend all of so few tokens on thinking, which shows that it works all the same.
     if reply.error is None or reply.truncated:
         return Probe(machine, assignment.model, True, f"it answered, in {reply.output_tokens} tokens")
-    detail = f"{reply.error}: {reply.for_operator}" if reply.for_operator else reply.error
     remedy = (
         f"Check `url`, `model` and the key under [machine.{machine}] in {models_file()}, and the provider's account."
     )
-    return Probe(machine, assignment.model, False, detail, remedy)
+    return Probe(machine, assignment.model, False, explained(reply), remedy)
