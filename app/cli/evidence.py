@@ -85,12 +85,12 @@ def _picture(null: "MatchedNull") -> str:
     return f"  {low} {bars} {high}\n  {marker}\n  {caption}"
 
 
-def _print_summary(out: "Console", machine: "MachineEvidence", closed: bool) -> None:
+def _print_summary(out: "Console", machine: "MachineEvidence", over: bool) -> None:
     from app.evidence.wording import WARNINGS
 
     out.print(f"\n{machine.sentence}", style="bold")
     out.print(_picture(machine.matched_null), soft_wrap=True)
-    why = f". Its Sharpe ratio: {machine.grade_reason.text}" if machine.grade_reason else "" if closed else ", so far"
+    why = f". Its Sharpe ratio: {machine.grade_reason.text}" if machine.grade_reason else "" if over else ", so far"
     out.print(f"  Evidence of skill: {machine.grade}{why}.")
     for warning in machine.warnings:
         out.print(f"  Warning: {WARNINGS[warning]}", style="yellow", soft_wrap=True)
@@ -102,9 +102,10 @@ def _print(evidence: "Evidence", in_full: bool) -> None:
     from app.evidence import published, tables
 
     out = console()
-    out.print(f"Season {evidence.season}, after {evidence.days} days. {MODE_LABELS[evidence.mode]}.")
+    ended = "ended early " if evidence.stopped else ""
+    out.print(f"Season {evidence.season}, {ended}after {evidence.days} days. {MODE_LABELS[evidence.mode]}.")
     for machine in evidence.machines:
-        _print_summary(out, machine, evidence.closed)
+        _print_summary(out, machine, evidence.closed or evidence.stopped)
     if in_full:
         (machine,) = evidence.machines
         conditions = ([f"{one.text} {each.text}", each.answer] for one in machine.questions for each in one.conditions)

@@ -88,7 +88,7 @@ def six_questions(
         quoted["replay_unseen"] = None if repeats.label == "cutoff unknown" else "remembered" not in repeats.label
     templated = drift.overlap.reason is not None and drift.overlap.reason.code == "templated"
     # A season that is still running may yet reach these.
-    not_yet = None if live and not tape.closed else False
+    not_yet = None if live and not (tape.closed or tape.stopped) else False
     holds = None if backtest.verdict is None else backtest.verdict != "worse_live"
     return (
         _question("unseen_data", live=live and decided, **quoted),

@@ -90,6 +90,7 @@ class Tape:
     opening: SeasonOpen
     size: int
     closed: bool
+    stopped: bool  # ended early, so it will never close
     marked: bool  # some hour has had its fills
     last_mark: int
     hours: int  # that were due a reading so far
@@ -169,7 +170,7 @@ class _Reader:
         self.closes: dict[int, float] = {}
         self.day_closes: list[float] = []
         self.hour = self.last_mark = self.hours = self.last_seq = self.unsealed_hours = 0
-        self.closed = self.marked = False
+        self.closed = self.stopped = self.marked = False
 
     def _track(self, entrant: Entrant) -> Track:
         stake = self.opening.rules.stake
@@ -219,6 +220,8 @@ class _Reader:
             case kinds.SeasonClose():
                 self.closed = True
                 self.benchmark.value, self.benchmark.day_values[-1] = entry.benchmark, float(entry.benchmark)
+            case kinds.SeasonStop():
+                self.stopped = True
 
     def _index(self, entry: kinds.HourEntry) -> int:
         return (entry.hour - self.opening.start) // HOUR
@@ -288,6 +291,7 @@ class _Reader:
             opening=self.opening,
             size=self.last_seq + 1,
             closed=self.closed,
+            stopped=self.stopped,
             marked=self.marked,
             last_mark=self.last_mark,
             hours=self.hours,

@@ -8,6 +8,7 @@
 
 import logging
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -52,9 +53,15 @@ def read(home: Home, machine_hash: str) -> Repeats | None:
     except FileNotFoundError:
         return None
     except (OSError, msgspec.DecodeError) as error:
-        log.warning("%s is ignored: %s. Run the repeat study again.", file, error)
+        _ignore(file, f"{error}. Run the repeat study again")
         return None
     if found.machine_hash != machine_hash:
-        log.warning("%s is ignored: it is about another version of the machine.", file)
+        _ignore(file, "it is about another version of the machine")
         return None
     return found
+
+
+@lru_cache(maxsize=256)
+def _ignore(file: Path, why: str) -> None:
+    """Said once: the site's worker reads the file every few seconds."""
+    log.warning("%s is ignored: %s.", file, why)

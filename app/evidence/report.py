@@ -76,6 +76,7 @@ class Evidence:
     mode: Mode
     start: datetime
     closed: bool  # until then every grade is provisional
+    stopped: bool  # ended early: it never closes
     size: int  # the entries that were used
     root: str  # of their tree, in hex
     key: str  # of the bootstrap's draws
@@ -213,6 +214,7 @@ def evidence_of(entries: Iterable[Entry], last_hash: str, background: Background
         mode=opening.mode,
         start=opening.start,
         closed=tape.closed,
+        stopped=tape.stopped,
         size=tape.size,
         root=background.root,
         key=key,

@@ -15,8 +15,8 @@ from app.machines import messages
 from app.machines.base import Replies
 from app.referee.replay import replay_in_memory
 from app.reports.standings import standings
-from app.rules.book import Rules
-from app.rules.entries import Answer, Gap, Quotes, Reading, Seal
+from app.rules.book import HOUR, Rules
+from app.rules.entries import Answer, Gap, Quotes, Reading, Seal, SeasonStop
 from app.rules.fold import fold
 from app.rules.records import Answered, Backtest, Failed, Malformed, Model, ModelCall
 from tests.support.evidence import (
@@ -31,7 +31,7 @@ from tests.support.evidence import (
     varied_game,
     walk,
 )
-from tests.support.seasons import Game, generated_game, idle
+from tests.support.seasons import START, Game, generated_game, idle
 
 
 @pytest.fixture(scope="module")
@@ -302,6 +302,15 @@ def test_all_six_questions_can_be_answered_yes_and_each_can_fail():
     assert answers(machine) == ["no", "yes", "no", "yes", "no", "yes"]
     machine = judged(before_hour(season, 45 * 24), repeats={"a": msgspec.structs.replace(study, runs=2)}).machines[0]
     assert answers(machine) == ["yes", "yes", "unknown", "yes", "unknown", "unknown"]
+
+
+def test_a_season_that_was_ended_early_will_never_be_tracked_live():
+    backtest = Backtest(hash="x", sharpe=Decimal(1), days=365)
+    game = Game(market_of(lambda hour: 100, 2), {"a": idle})
+    running = before_hour(play(game, "live", a={"backtest": backtest}), 30)
+    ending = SeasonStop(seq=len(running), hour=START + 30 * HOUR, at=START + 30 * HOUR, reason="enough")
+    found = [judged(running), judged([*running, ending])]
+    assert [(each.stopped, answers(each.machines[0])[5]) for each in found] == [(False, "unknown"), (True, "no")]
 
 
 def test_later_candles_change_nothing_that_a_machine_is_shown():

@@ -145,8 +145,8 @@ def test_a_repeat_study_that_cannot_be_used_counts_as_none(home, change, caplog)
     file.write_text(file.read_text(), encoding="utf-16")
     assert repeats.read(home, "0" * 64) == study
     file.write_text(json.dumps(msgspec.to_builtins(study) | change))
-    assert repeats.read(home, "0" * 64) is None
-    assert "is ignored" in caplog.text
+    assert [repeats.read(home, "0" * 64) for _ in range(3)] == [None] * 3
+    assert caplog.text.count("is ignored") == 1
 
 
 @pytest.mark.full

@@ -103,6 +103,7 @@ def by_hand(mids, fills, half_spread=0.1):
         opening=Game(market_of(lambda hour: 1, 0), {"a": idle}).plan("replay").opening(1, None),
         size=1,
         closed=False,
+        stopped=False,
         marked=True,
         last_mark=len(mid) - 1,
         hours=len(mid),
