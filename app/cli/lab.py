@@ -78,7 +78,9 @@ class Replaying:
         _prepare(self.home, self.out)
         folders = {folder.name: folder for folder in machine_folders(self.agents, extra=self.extra or ())}
         if unknown := set(self.only or ()) - folders.keys():
-            raise BadInput(f"--machine: there is no {min(unknown)!r}. Choose among {', '.join(folders)}.")
+            raise BadInput(
+                f"--machine: there is no {min(unknown)!r}. Choose among {', '.join(folders)}, or add --with."
+            )
         chosen = {name: folder for name, folder in folders.items() if not self.only or name in self.only}
         given = {} if self.no_models else {name: each for name, each in load_assignments().items() if name in chosen}
         for assignment in () if self.estimate else given.values():

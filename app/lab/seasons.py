@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from app.ledger import codec
 from app.ledger.database import Database
 from app.ledger.store import Store
 from app.reports.labels import MODE_LABELS, notice
+from app.rules.book import HOUR
 from app.rules.entries import Entry
 
 _LEDGER = "ledger.jsonl"
@@ -27,8 +29,13 @@ class Recorded:
 
     @property
     def title(self) -> str:
-        opening = self.tape.opening
-        return f"Season {opening.season}, from {opening.start:%Y-%m-%d}{'' if self.tape.closed else ', not closed'}"
+        tape, opening = self.tape, self.tape.opening
+        state = "" if tape.closed else ", ended early" if tape.stopped else ", not closed"
+        return f"Season {opening.season}, from {opening.start:%Y-%m-%d}{state}"
+
+    @property
+    def last_hour(self) -> datetime:
+        return self.tape.opening.start + self.tape.last_mark * HOUR
 
     def by_label(self) -> dict[Label, list[Track]]:
         opening = self.tape.opening

@@ -112,7 +112,7 @@ def test_an_interrupted_command_resumes(typed, tmp_path, stop):
     def reply(request):
         if request.prompt.startswith("Hour: 10\n"):
             release.wait()
-        return "hold"
+        return "buy"
 
     with FakeModels(reply) as fake:
         (tmp_path / "models.toml").write_text(fake.entry("a"))

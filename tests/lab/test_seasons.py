@@ -35,11 +35,11 @@ def noisy(days):
     return market_of(lambda hour: draws.gauss(0, 0.001), days)
 
 
-def recorded(market, days, entrants, mode="live"):
+def recorded(market, days, entrants, mode="live", start=START):
     """`entrants` pairs each with its script."""
     game, clock = (
-        Game(market, {entrant.name: script for entrant, script in entrants}, Rules(days=days)),
-        HandClock(START),
+        Game(market, {entrant.name: script for entrant, script in entrants}, Rules(days=days), start),
+        HandClock(start),
     )
     plan = game.plan(mode, roster=Roster(tuple(entrant for entrant, _ in entrants), ()))
     tape, tracks = read_season(replay_in_memory(plan, market, Scripted(game.scripts, clock), clock)[1])
@@ -83,6 +83,14 @@ def test_a_score_that_orders_the_returns_is_found_and_one_that_does_not_is_not()
     assert math.isclose(planted["correlation"]["rho"]["value"], 1 - 6 * 2 / (12 * 143))
     [unrelated] = scored([7, 2, 11, 4, 9, 1, 12, 5, 8, 3, 10, 6])
     assert unrelated["verdict"] == "cannot_tell"
+
+
+def test_the_season_before_is_never_one_on_the_same_prices():
+    market, entrants = noisy(4), [(Entrant(name="a"), buying(1))]
+    seasons = [recorded(market, 2, entrants, "replay", START + day * DAY) for day in (0, 1, 2)]
+    [row] = [row for row in read(score.study(seasons), "comparisons") if row["against"] == "previous_season"]
+    first, _, last = (season.return_of(season.tracks[0]) for season in seasons)
+    assert row["points"] == [{"label": "a", "x": first, "y": last}]
 
 
 def test_a_model_is_one_point_and_labels_are_never_pooled():

@@ -44,6 +44,8 @@ def test_a_machine_that_never_orders_gets_no_verdict(home):
     assert (found["verdict"], found["share_won"]["reason"]["code"]) == (None, "no_orders")
     [found] = read(feedback.study(bench, falling[0], 3))
     assert (found["differs"], found["reason"]["code"]) == (None, "no_orders")
+    report = repeat.study(bench, falling[0], 3)
+    assert (read(report)[0]["repeatable"], [section.title for section in report.sections]) == (None, ["idle"])
 
 
 def test_windows_never_pool_the_two_sides_of_a_cutoff(home):
@@ -186,7 +188,9 @@ def test_feedback_finds_a_machine_that_heeds_refusals_and_nothing_in_one_that_do
     """
     bench, window = bench_of(home, {"heeds": heeds, "deaf": TRADER}), window_of(market_of(zigzag, 2), 2)
     assert by_name(feedback.study(bench, window, 1))["heeds"]["differs"] is None
-    found = by_name(feedback.study(bench, window, 3))
+    report = feedback.study(bench, window, 3)
+    found = by_name(report)
+    assert any("one comparison in 10, and 6 were made" in section.finding for section in report.sections)
     refusals = {arm: measures["refusals"]["mean"] for arm, measures in found["heeds"]["arms"].items()}
     assert refusals == {"true": 1, "absent": 48, "shuffled": 25}
     assert found["heeds"]["differs"] == {"absent": ["refusals"], "shuffled": ["refusals"]}

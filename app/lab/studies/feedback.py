@@ -1,6 +1,7 @@
 """A machine with its true risk report, with none, and with another day's."""
 
 from dataclasses import dataclass
+from math import comb
 from statistics import fmean
 
 from app.evidence import stats
@@ -99,7 +100,13 @@ def _section(result: Result) -> Section:
     if result.reason:
         finding = f"{result.reason.text.capitalize()}."
     elif effects:
-        finding = f"The report seems to matter. No run overlaps those with the true one in {'; nor in '.join(effects)}."
+        true = result.arms["true"]
+        runs, compared = len(true["return"].runs), 2 * sum(spread.reason is None for spread in true.values())
+        finding = (
+            f"The report seems to matter. No run overlaps those with the true one in {'; nor in '.join(effects)}. "
+            f"If its runs vary at random, chance does that to one comparison in {comb(2 * runs, runs) // 2:,}, "
+            f"and {compared} were made."
+        )
     else:
         finding = "No effect of the report is shown: the runs overlap on every measure."
     rows = [[arm, *(_cell(spreads[each], _STYLES[each]) for each in _STYLES)] for arm, spreads in result.arms.items()]

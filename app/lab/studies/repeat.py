@@ -47,7 +47,9 @@ def study(bench: Bench, window: Window, runs: int) -> Report:
     rankings, sections = [], []
     for group in grouped(results, lambda result: result.label).values():
         rankings.append(ranking := _ranking(group))
-        sections += [_ranking_section(ranking, group), *(_section(each, by_machine[each.name]) for each in group)]
+        if len(group) > 1:
+            sections.append(_ranking_section(ranking, group))
+        sections += [_section(each, by_machine[each.name]) for each in group]
     for subject, result in zip(bench.subjects, results, strict=True):
         if result.agreement.value is not None:
             found = repeats.Repeats(
@@ -88,13 +90,13 @@ def _result(runs: list[Played]) -> Result:
         if either:
             traded.append(1 - differing / len(either))
     when_traded = figure(fmean(traded) if traded else None, "no_orders")
-    same = min(overall) == 1 and len(set(returns)) == 1
+    same = (min(overall) == 1 and len(set(returns)) == 1) if traded else None
     return Result(first.run.subject.name, first.label, returns, known(fmean(overall)), when_traded, asked, same)
 
 
 def _ranking(group: list[Result]) -> Ranking:
     label, runs = group[0].label, len(group[0].returns)
-    measured = [result for result in group if result.repeatable is not None]
+    measured = [result for result in group if result.agreement.value is not None]
     names = [result.name for result in measured]
     thin = too_few("runs", runs, repeats.MIN_RUNS, "repeatability not measured") or too_few("machines", len(names), 2)
     if thin:
@@ -126,7 +128,7 @@ def _ranking_section(ranking: Ranking, group: list[Result]) -> Section:
 
 
 def _section(result: Result, runs: list[Played]) -> Section:
-    if result.repeatable is None:
+    if result.agreement.value is None:
         finding = f"{written(result.agreement, SHARE).capitalize()}."
     elif result.traded_agreement.value is None:
         finding = "It placed no order in any run, so there is nothing to compare."

@@ -38,7 +38,10 @@ class Result:
 
 def study(seasons: Sequence[Recorded]) -> Report:
     results, sections = [], []
-    for before, season in zip([None, *seasons], seasons, strict=False):
+    for season in seasons:
+        # Replays may overlap, and on the same prices a ranking would only be found to agree with itself.
+        ended = [each for each in seasons if each is not season and each.last_hour <= season.tape.opening.start]
+        before = ended[-1] if ended else None
         for label, tracks in season.by_label().items():
             for against, points in _points(season, tracks, before, label):
                 correlation = ranks.scatter(points).correlation
