@@ -144,8 +144,9 @@ def kill(
     except (LeagueError, OSError) as error:
         raise CheckFailed(f"The mirror is off, but whatever it holds was not sold. {error}") from None
     _show(settled, as_json)
-    if settled.holds_coins:
-        raise CheckFailed("The mirror is off, but still holds coins. It goes on trying whenever it runs.")
+    if settled.may_hold_coins:
+        holds = "still holds" if settled.holds_coins else "may still hold"
+        raise CheckFailed(f"The mirror is off, but {holds} coins. It goes on trying whenever it runs.")
 
 
 @app.command()

@@ -86,7 +86,7 @@ class Console:
                     Switch(self.files).clear(pulls)
                     request = wire.Request(action="kill", pin=status.sandbox_pin, keep=keeps_coins(pulls))
                     status = self.ask(request, Status)
-                if not (status.holds_coins or Switch(self.files).pulls()) or time.monotonic() >= deadline:
+                if not (status.may_hold_coins or Switch(self.files).pulls()) or time.monotonic() >= deadline:
                     return status
                 time.sleep(0.25)
 

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from decimal import Decimal
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -36,6 +38,12 @@ def parse_capital(text: str) -> Decimal:
     return capital
 
 
+@dataclass(frozen=True)
+class _Arrival:
+    device: str
+    pulls: frozenset[Path]  # of the off switch, up to the moment that the request came
+
+
 class Owner:
     def __init__(self, mirror: Mirror, wake: Callable[[], None] = lambda: None) -> None:
         self._mirror, self._world, self._wake = mirror, mirror.world, wake
@@ -55,6 +63,7 @@ class Owner:
                 return fills_sheet(list(self._mirror.journal.history)).decode()
             case "check":
                 return self._check()
+        arrival = _Arrival(device, self._mirror.switch.every_pull())
         if device != CONSOLE or request.action in ("approve", "round_trip"):
             self.access.check_pin(request.pin)
         acts = {
@@ -64,7 +73,7 @@ class Owner:
             "round_trip": self._round_trip,
         }
         try:
-            acts[request.action](request, device)
+            acts[request.action](request, arrival)
         finally:
             self._wake()
         return self.status()
@@ -78,7 +87,7 @@ class Owner:
             running=True,
             sandbox_pin=self._world.sandbox_pin,
             machines=tuple(m.name for m in playing.machines) if playing and playing.mode in ("live", "trial") else (),
-            warnings=(*sorted(mirror.notifier.conditions), *filter(None, [mirror.key_problem])),
+            warnings=(*sorted(mirror.notifier.conditions), *filter(None, [mirror.key_problem]), *self._behind()),
             problems=tuple(dict.fromkeys(mirror.notifier.failures.values())),
         )
 
@@ -122,9 +131,13 @@ class Owner:
             return ["already_live"]
         return ["switch_first"] if state.cause == "restored" else ["not_flat"] if state.has_money_out else []
 
+    def _behind(self) -> list[str]:
+        """A restored journal may lack coins that it bought, and spending again beside those could pass the capital."""
+        return ["catching_up"] if self._mirror.state.is_behind and self._world.account else []
+
     def _obstacles(self, turn: Turn, dossier: Dossier | None) -> list[str]:
         state, now, hours = self._mirror.state, self._world.clock.now(), STANDARD.mirror_rehearsal_hours
-        found = turn.objections(self._world.prices.name) + self._busy()
+        found = turn.objections(self._world.prices.name) + self._busy() + self._behind()
         rehearsed = state.rehearsed if state.title == turn.title else None
         playing, name = turn.playing, turn.title.pick.machine if turn.title else ""
         last = playing.points[-1] if playing and playing.points and playing.pick(name) else None
@@ -174,14 +187,14 @@ class Owner:
             round_trip_dollars=_smallest_round_trip(offer) if offer else None,
         )
 
-    def _kill(self, request: Request, device: str) -> None:
+    def _kill(self, request: Request, arrival: _Arrival) -> None:
         """It takes no lock, so it doesn't wait for a turn that is stuck at the venue."""
         try:
             self._mirror.switch.pull(keep=request.keep)
         except OSError:
             raise Refused("switch_not_saved") from None
 
-    def _rehearse(self, request: Request, device: str) -> None:
+    def _rehearse(self, request: Request, arrival: _Arrival) -> None:
         capital = parse_capital(request.capital or str(STANDARD.stake))
         with self._mirror.lock:
             turn = self._turn()
@@ -197,17 +210,15 @@ class Owner:
                 raise Refused("no_such_machine" if request.machine else "name_a_machine")
             if season and season.pick(pick.machine) != pick:
                 raise Refused("hash_changed")
-            self._mirror.journal.record(events.Rehearsing(pick=pick, capital=capital, by_owner=True))
-            self._mirror.catch_up()
+            self._grant(events.Rehearsing(pick=pick, capital=capital, by_owner=True), arrival)
 
-    def _approve(self, request: Request, device: str) -> None:
+    def _approve(self, request: Request, arrival: _Arrival) -> None:
         mirror, capital = self._mirror, parse_capital(request.capital)
         if not request.key_is_restricted:
             raise Refused("not_restricted")
         turn = self._turn()
         _refuse(turn.objections(self._world.prices.name))
         assert turn.judged
-        switches = mirror.state.switches
         dossier = self._world.examiner.examine(turn.judged)  # slow, so outside the lock
         with mirror.lock:
             title, turn = turn.title, self._turn()
@@ -218,12 +229,10 @@ class Owner:
                 or title.pick != events.Pick(machine=request.machine, hash=request.hash)
             ):
                 raise Refused("not_that_champion")
-            if mirror.state.switches != switches:
-                raise Refused("switched_off")  # while the verifier was at work; the later word stands
             assert turn.judged
             identity, dollars = self._read_account()
             signature = events.Signed(
-                pick=title.pick, capital=capital, account=identity, checkpoint=turn.judged.note, device=device
+                pick=title.pick, capital=capital, account=identity, checkpoint=turn.judged.note, device=arrival.device
             )
             book = apply(mirror.state, signature, self._world.clock.now()).books["live"]
             brake = mirror_brake(book, book.cash)
@@ -231,21 +240,29 @@ class Owner:
                 raise Refused("wait_a_day" if brake == "daily_loss" else "need_new_capital")
             if dollars < book.room:
                 raise Refused("low_balance")
-            mirror.journal.record(signature)
-            mirror.catch_up()
+            self._grant(signature, arrival)
 
-    def _round_trip(self, request: Request, device: str) -> None:
+    def _round_trip(self, request: Request, arrival: _Arrival) -> None:
         mirror, coin = self._mirror, STANDARD.guardian_coin
         with mirror.lock:
             mirror.catch_up()
-            _refuse(self._busy())
+            _refuse(self._busy() + self._behind())
             identity, available = self._read_account()
             if (offer := mirror.quotes.fetch(coin)) is None:
                 raise Refused("no_quote")
             dollars = _smallest_round_trip(offer)
             if dollars > MAX_ROUND_TRIP_DOLLARS or available < dollars * (1 + mirror.state.fee):
                 raise Refused("minimum_too_large" if dollars > MAX_ROUND_TRIP_DOLLARS else "low_balance")
-            mirror.journal.record(events.CheckSigned(account=identity, coin=coin, dollars=dollars, device=device))
+            self._grant(
+                events.CheckSigned(account=identity, coin=coin, dollars=dollars, device=arrival.device), arrival
+            )
+
+    def _grant(self, event: events.AnyEvent, arrival: _Arrival) -> None:
+        """A request may have waited for the PIN's hash, a slow turn or the verifier. The owner's later word stands."""
+        if self._mirror.switch.every_pull() - arrival.pulls:
+            raise Refused("switched_off")
+        self._mirror.journal.record(event)
+        self._mirror.catch_up()
 
 
 def _refuse(codes: list[str]) -> None:

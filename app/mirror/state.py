@@ -65,7 +65,6 @@ class State(Record, frozen=True, kw_only=True):
     knows_fee: bool = False
     gave_up_at: datetime | None = None  # when a real order was last voided
     is_behind: bool = False  # restored, and not yet caught up with the venue's orders
-    switches: int = 0  # times that it was switched off
     orders_known_until: datetime | None = None  # the journal has every order of ours that the venue took before this
 
     @property
@@ -127,7 +126,7 @@ def _applied(state: State, event: Event, at: datetime) -> State:
         case events.Stopped():
             for name, book in state.books.items():
                 state = _sell_off(_put(state, name, replace(book, keeping=book.keeping or event.keep)), name, at)
-            return _changed(replace(state, pick=None, switches=state.switches + 1), "off", event.cause, at)
+            return _changed(replace(state, pick=None), "off", event.cause, at)
         case events.Restored():
             frozen = {name: replace(books.pooled(book), keeping=False) for name, book in state.books.items()}
             state = replace(state, books=frozen, orders_known_until=event.since, is_behind=event.since is not None)

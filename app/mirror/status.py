@@ -41,6 +41,10 @@ class Status(Record, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()  # keys of `words`
     problems: tuple[str, ...] = ()  # for the operator, in English
 
+    @property
+    def may_hold_coins(self) -> bool:
+        return self.holds_coins or "catching_up" in self.warnings
+
 
 class Review(Record, frozen=True, kw_only=True):
     """All that the owner sees before signing."""

@@ -13,6 +13,7 @@ class Switch:
     def __init__(self, files: Files) -> None:
         self._files = files
         self._unwritten: list[Path] = []
+        self._cleared: frozenset[Path] = frozenset()
 
     def pull(self, *, keep: bool) -> None:
         """If the file can't be made this process still obeys, and the OSError says that a restart would not."""
@@ -29,7 +30,12 @@ class Switch:
         names = os.listdir(self._files.private) if self._files.private.exists() else []
         return [*self._unwritten, *(self._files.private / name for name in names if name.startswith("stop-"))]
 
+    def every_pull(self) -> frozenset[Path]:
+        """Since this process started, obeyed or not."""
+        return frozenset(self.pulls()) | self._cleared  # in this order: `clear` moves them from the one to the other
+
     def clear(self, pulls: list[Path]) -> None:
+        self._cleared |= set(pulls)
         for path in pulls:
             path.unlink(missing_ok=True)
             with suppress(ValueError):

@@ -112,6 +112,8 @@ _WORDS: dict[str, tuple[str, str]] = {
                  "El espejo aún tiene monedas reales. Espera a que se vendan, o apaga y quédatelas."),
     "switch_first": ("After a restore, look at the account and switch off first.",
                      "Tras una restauración, revisa la cuenta y apaga primero."),
+    "catching_up": ("The restored journal has not been compared with the venue's orders yet, so it may lack coins that the mirror bought.",
+                    "El registro restaurado aún no se ha cotejado con las órdenes del mercado: pueden faltarle monedas que compró el espejo."),
     "wait_a_day": ("After a daily loss of 10% you can sign again on the next UTC day.",
                    "Tras una pérdida diaria del 10 % podrás volver a firmar el siguiente día UTC."),
     "need_new_capital": ("After a loss of half, name a new capital.", "Tras perder la mitad, indica un capital nuevo."),

@@ -12,6 +12,7 @@ from app.errors import BadInput
 from app.mirror.account import CoinbaseAccount
 from app.mirror.owner import parse_capital
 from app.mirror.settings import MirrorSettings, read_key_file
+from app.mirror.switch import Switch
 from app.mirror.words import Refused
 from app.rules.book import Rules
 from tests.support.fake_account import KEY_NAME, pem
@@ -89,6 +90,29 @@ def test_a_switch_pulled_while_the_verifier_works_outranks_the_signature(bench):
     bench.rehearse().ledger.examine = slowly
     with refused("switched_off"):
         bench.sign()
+
+
+@pytest.mark.parametrize("action", ["approve", "round_trip", "rehearse"])
+@pytest.mark.parametrize("obeyed", [True, False])
+def test_a_switch_pulled_while_a_request_waits_its_turn_outranks_it(bench, action, obeyed):
+    check_pin = bench.rehearse().owner.access.check_pin
+
+    def overtaken(pin):
+        check_pin(pin)
+        Switch(bench.world.files).pull(keep=False)
+        bench.tick(times=obeyed)
+
+    bench.ask("kill")  # one from before the request, and still on disk, is no obstacle by itself
+    bench.owner.access.check_pin = overtaken
+    with refused("switched_off"):
+        bench.sign() if action == "approve" else bench.ask(action)
+    bench.copy("buy", 100)
+    assert bench.state.mode == "off" and bench.venue.posted == []
+
+
+def test_a_signature_that_follows_the_switch_stands(bench):
+    bench.rehearse().ask("kill")
+    assert bench.sign().state.mode == "live"
 
 
 @pytest.mark.parametrize("code", BAD_KEYS)

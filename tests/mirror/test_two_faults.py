@@ -103,6 +103,26 @@ def test_a_restored_journal_sells_nothing_until_it_has_seen_the_venues_orders(li
     assert sides(live) == ["BUY", "SELL"]
 
 
+@pytest.mark.parametrize("action", ["approve", "round_trip"])
+def test_a_restored_journal_spends_nothing_until_it_has_seen_the_venues_orders(live, action):
+    path = Files.of(live.home).journal
+    backup = path.read_bytes()
+    live.copy("buy", 490)
+    live.clock.sleep(5 * 3600)
+    path.unlink()
+    restore_journal(live.home, backup)
+    live.venue.misbehave("historical/batch", Response(b"", 500), times=1)
+    live.restart()
+    live.ask("kill")
+    live.tick()
+    with refused("catching_up"):
+        live.sign() if action == "approve" else live.ask(action)
+    assert live.ask("status").warnings == ("catching_up",)
+    live.tick(60, times=2)
+    assert sides(live) == ["BUY", "SELL"] and live.venue.balances["BTC"] < DUST
+    assert live.sign().ask("status").warnings == ()
+
+
 @pytest.mark.parametrize("side", ["buy", "sell"])
 def test_an_order_that_never_ends_does_not_block_the_sale_of_the_rest(live, side):
     live.copy("buy", 400)
