@@ -58,7 +58,10 @@ def _show(status: "Status", as_json: bool) -> None:
 @app.command()
 def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """The state, what is copied, and what is held."""
-    _show(_console(home).status(), as_json)
+    console = _console(home)
+    if not console.files.has_run:
+        tell(f"warning: no mirror has ever run in {console.files.private.parent}. If you have one, check --home.")
+    _show(console.status(), as_json)
 
 
 @app.command()
@@ -122,31 +125,38 @@ def kill(
     as_json: JsonOption = False,
 ) -> None:
     """Switch off at once, and sell what the mirror bought. Needs no PIN and no running process."""
-    # Before anything that could fail or be slow. With --home, not even the settings are read first.
-    try:
-        place = Home(home.expanduser().absolute()) if home else live_home(None)
-    except BadInput as error:
-        raise BadInput(f"The mirror was NOT switched off: give its folder with --home. {error}") from None
-    files = Files.of(place)
-    if not files.private.is_dir():
-        tell(f"warning: no mirror has ever run in {place.path}. If you have one, check --home.")
-    files.create()
-    try:
-        Switch(files).pull(keep=keep)
-    except OSError as error:
-        raise CheckFailed(
-            f"The mirror was NOT switched off: {files.private} can't be written ({error.strerror}). "
-            "Stop its process, or revoke the key at the venue."
-        ) from None
+    if not _pull_switch(home, keep):
+        return status(home, as_json)
     tell("Switched off: nothing more will be bought.")
     try:
         settled = _console(home).settle(wait)
     except (LeagueError, OSError) as error:
-        raise CheckFailed(f"The mirror is off, but whatever it holds was not sold. {error}") from None
+        raise CheckFailed(f"The mirror is off, but this command could not see to its sales. {error}") from None
     _show(settled, as_json)
     if settled.may_hold_coins:
         holds = "still holds" if settled.holds_coins else "may still hold"
         raise CheckFailed(f"The mirror is off, but {holds} coins. It goes on trying whenever it runs.")
+
+
+def _pull_switch(home: Path | None, keep: bool) -> bool:
+    """Whether there is a mirror to obey it. With --home, not even the settings are read first."""
+    try:
+        files = Files.of(Home(home.expanduser().absolute()) if home else live_home(None))
+        files.require_here()
+        # Run from another folder, with no `.env`, this must not pass for the real mirror being off.
+        if home is None and not files.has_run:
+            raise BadInput(f"No mirror has ever run in {files.private.parent}.")
+        files.create()
+        Switch(files).pull(keep=keep)
+    except BadInput as error:
+        hint = "" if home else " Give its folder with --home."
+        raise BadInput(f"The mirror was NOT switched off. {error}{hint}") from None
+    except OSError as error:
+        raise CheckFailed(
+            f"The mirror was NOT switched off: {error.filename or 'its folder'} can't be written ({error.strerror}). "
+            "Run this as the league's user, stop the mirror's process, or revoke the key at the venue."
+        ) from None
+    return files.has_run
 
 
 @app.command()

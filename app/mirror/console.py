@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from app.alerts import Alerts
 from app.clock import RealClock
-from app.errors import BadInput
+from app.errors import BadInput, LeagueError
 from app.home import Home
 from app.mirror import wire
 from app.mirror.access import Access
@@ -21,6 +21,7 @@ from app.mirror.switch import Switch, keeps_coins
 from app.mirror.words import Refused
 
 if TYPE_CHECKING:
+    from app.mirror.engine import World
     from app.mirror.service import Service
 
 _STATUS_PATIENCE_SECONDS = 5
@@ -32,6 +33,8 @@ T = TypeVar("T")
 class Console:
     def __init__(self, home: Home) -> None:
         self._home, self.files = home, Files.of(home)
+        self.files.require_here()
+        self.files.require_own()
         self.access = Access(self.files, RealClock())
 
     def journal(self) -> Journal:
@@ -100,7 +103,17 @@ class Console:
             from app.mirror.service import Service, real_world
 
             with closing(_alerts()) as alerts, real_world(self._home, alerts.send) as world:
+                if not self.files.has_run and _has_published(world):
+                    # It would take itself for a restored mirror, and publish over the real one's state.
+                    raise BadInput(f"This league's mirror has never run in {self._home.path}. Check --home.")
                 yield Service(Mirror(world))
+
+
+def _has_published(world: "World") -> bool:
+    try:
+        return world.ledger.published() > 0
+    except LeagueError:
+        return False
 
 
 def _alerts() -> Alerts:

@@ -1,5 +1,6 @@
 """Where the mirror keeps things in a home, and the lock that makes it the only one."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -41,6 +42,31 @@ class Files:
     def heartbeat(self) -> Path:
         return self.shared / "heartbeat"
 
+    @property
+    def has_run(self) -> bool:
+        return any(path.exists() for path in (self.journal, self.heartbeat, self.socket))
+
+    def require_here(self) -> None:
+        """Another service's container has the mirror's heartbeat, beside an empty folder that no mirror reads."""
+        if self.heartbeat.exists() and not (self._lock_file("mirror").exists() or self.journal.exists()):
+            raise BadInput(
+                f"The mirror's own files are not in {self.private}. Run this where the mirror runs: "
+                "under Compose, in the `mirror` container."
+            )
+
+    def require_own(self) -> None:
+        """What root wrote here the mirror could not read, and the phone's off switch would then fail."""
+        if os.name == "posix" and os.geteuid() == 0 and self.private.exists() and self.private.stat().st_uid != 0:
+            raise BadInput(f"{self.private} is not root's. Run this as the user that runs the league.")
+
+    def require_stopped(self) -> None:
+        if self._lock_file("mirror").exists():
+            try:
+                with self.locked("mirror", 0):
+                    pass
+            except Busy:
+                raise Busy(f"The mirror is running in {self.private}. Stop it first.") from None
+
     def create(self) -> None:
         try:
             self.private.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -54,7 +80,7 @@ class Files:
         """Against other threads and processes. It goes when its process does."""
         self.create()
         try:
-            lock = sqlite3.connect(self.private / f"{name}.lock", timeout=wait_seconds, isolation_level=None)
+            lock = sqlite3.connect(self._lock_file(name), timeout=wait_seconds, isolation_level=None)
         except sqlite3.OperationalError:
             raise BadInput(f"{self.private} can't be written. Run this as the user that runs the league.") from None
         with closing(lock):
@@ -64,6 +90,9 @@ class Files:
             except sqlite3.OperationalError:
                 raise Busy(f"Another mirror is already at work in {self.private}.") from None
             yield
+
+    def _lock_file(self, name: str) -> Path:
+        return self.private / f"{name}.lock"
 
 
 def restore_journal(home: Home, data: bytes) -> bool:

@@ -20,6 +20,7 @@ from app.ledger.store import Store
 from app.machines import snapshot
 from app.machines.next_roster import added
 from app.machines.roster import machine_folders
+from app.mirror.files import Files
 from app.operations import backups, placing
 from app.operations.catch_up import catch_up, named_blobs, own_checkpoint
 from app.operations.completeness import Testimony, position, require_complete
@@ -62,6 +63,7 @@ def restore(home: Home, request: Request, now: datetime) -> Outcome:
             store = stack.enter_context(Store.open(home, expect="live"))
             outcome = _mend(store, Signer.load(home.key_file("live")), home, home, request, None)
         else:
+            Files.of(home).require_stopped()  # it would go on reading the database that is moved aside
             outcome = _from_backup(home, database, request.backup, request, now)
             store = stack.enter_context(Store.open(home, expect="live"))
         _archive_ended_seasons(store, home)

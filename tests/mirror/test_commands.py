@@ -10,9 +10,15 @@ from decimal import Decimal
 
 import pytest
 
+from app.cli.main import main
 from app.clock import RealClock
+from app.errors import BadInput
+from app.home import Home
+from app.ledger.store import Store
 from app.mirror import public
+from app.mirror.console import Console
 from app.mirror.files import Files
+from app.mirror.wire import Request
 from app.mirror.words import _WORDS
 from tests.support.browser import DESKTOP, PHONE, audit, chromium, visit
 from tests.support.commands import LEAGUE, assert_refused, environment, league, league_json
@@ -55,6 +61,44 @@ def test_kill_is_durable_though_nothing_else_works(holding, tmp_path):
     holding.restart()
     holding.copy("buy", 100)
     assert [side for side, _ in holding.sent()] == ["BUY", "SELL"]
+
+
+def test_kill_in_the_wrong_place_never_passes_for_the_real_thing(holding, tmp_path, monkeypatch, capsys):
+    def kill(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main(["mirror", "kill", *map(str, arguments)])
+        return ended.value.code, capsys.readouterr().err
+
+    monkeypatch.setenv("LEAGUE_VENUE_URL", holding.venue.url)
+    monkeypatch.setenv("LEAGUE_HOME", str(tmp_path / "default"))
+    code, said = kill()
+    assert code == 2 and "NOT switched off" in said and not (tmp_path / "default").exists()
+    for _ in range(2):
+        code, said = kill("--home", tmp_path / "typo")
+        assert code == 0 and "no mirror has ever run" in said and "Switched off" not in said
+
+    other_container = Files.of(Home(tmp_path / "referee"))
+    other_container.create()
+    other_container.heartbeat.touch()
+    code, said = kill("--home", tmp_path / "referee")
+    assert code == 2 and "NOT switched off" in said and "`mirror` container" in said
+
+
+def test_a_stray_home_publishes_nothing_over_the_real_mirrors_state(live, tmp_path, monkeypatch):
+    monkeypatch.setenv("LEAGUE_VENUE_URL", live.venue.url)
+    with Store.open(live.home) as store:
+        public.publish(store, live.state.changes)
+        with pytest.raises(BadInput, match="never run in"):
+            Console(Home(tmp_path / "typo", f"sqlite:///{live.home.sqlite_file}")).ask(Request(action="check"), object)
+        assert public.latest(store).state == "live"
+
+
+def test_root_leaves_no_file_that_the_mirror_could_not_read(bench, monkeypatch):
+    if os.geteuid() == 0:
+        os.chown(bench.world.files.private, 10_001, -1)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    with pytest.raises(BadInput, match="as the user that runs the league"):
+        Console(bench.home)
 
 
 @pytest.mark.full

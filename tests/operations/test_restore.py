@@ -23,6 +23,7 @@ from app.ledger.high_water import WouldFork
 from app.ledger.league import League
 from app.ledger.lock import AlreadyRunning, RefereeLock
 from app.ledger.store import Store
+from app.mirror.files import Busy, Files
 from app.operations import backups, completeness, second_copy
 from app.referee.live import LiveLeague
 from app.reports.export import write_archive
@@ -80,6 +81,12 @@ def test_a_deleted_home_comes_back_whole(loss, source):
     outcome = loss.restore(source, last_signed=loss.last_signed)
     assert outcome.caught_up > 0 and outcome.warnings == []
     loss.assert_goes_on()
+
+
+def test_a_mirror_that_runs_alone_is_not_left_reading_a_replaced_database(loss):
+    with Files.of(loss.home).locked("mirror", 0), pytest.raises(Busy, match="Stop it first"):
+        loss.restore(loss.copy, overwrite=True)
+    assert not list(loss.home.path.glob("replaced-*"))
 
 
 def test_with_the_record_gone_even_a_whole_copy_needs_a_fact_from_outside(loss):
