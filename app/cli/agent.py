@@ -202,9 +202,12 @@ def _design(idea: str, section: str) -> "Design":
     def ask(messages: list[forge.Message]) -> str:
         reply = ask_once(assignment, messages, schema=strategy.schema())
         if reply.truncated:
+            if reply.text:  # a small model can repeat one rule for ever, and then more tokens only cost more
+                tell(f"The reply ends: {printable(' '.join(reply.text.split())[-400:])}")
             raise CheckFailed(
                 f"The reply was cut short at {assignment.max_tokens:,} tokens, so nothing was written. "
-                f"Raise `max_tokens` under {_heading(section)} in {models_file()}."
+                f"Raise `max_tokens` under {_heading(section)} in {models_file()}, or, if the model only repeats "
+                "itself, use a larger one."
             )
         if reply.text is None:
             raise CheckFailed(f"The model did not answer, so nothing was written: {explained(reply)}")

@@ -43,6 +43,7 @@ def test_a_bad_draft_is_sent_back_and_the_good_one_plays_without_a_model(tmp_pat
         (lambda request: error(request, 401, "No"), 1, "not answer"),
         (lambda request: error(request, 404, "Pull the model first"), 1, "Pull the model first"),
         (lambda request: completion(request, example("json")[:99], stop="length"), 1, "Raise `max_tokens`"),
+        (lambda request: completion(request, "rsi,\n" * 500 + "\x1b", stop="length"), 1, "rsi, rsi, \ufffd"),
     ],
 )
 def test_without_a_valid_design_nothing_is_written(tmp_path, reply, calls, words):
