@@ -299,5 +299,5 @@ def serve(home: HomeOption = None) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: service.stop())
         with service.listening(files.socket):
-            logging.getLogger(__name__).info("The mirror is running, and its state is %s.", service.mirror.state.mode)
+            logging.getLogger(__name__).info("The mirror is running.")
             service.run()

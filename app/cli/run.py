@@ -56,13 +56,16 @@ def run(
             _prepare(launch, first_hour, None)
             referee(launch, clock)
         else:
-            from app.operations.stack import run_stack
+            from app.operations.stack import run_stack, warn_of_unwatched_coins
 
             stop_on_signals(clock.stopping)
-            settings = Settings.load()
-            address = host or settings.host, settings.port if port is None else port
-            _prepare(launch, first_hour, address)
-            run_stack(launch, *address, clock.stopping)
+            try:
+                settings = Settings.load()
+                address = host or settings.host, settings.port if port is None else port
+                _prepare(launch, first_hour, address)
+                run_stack(launch, *address, clock.stopping)
+            finally:
+                warn_of_unwatched_coins(place)
 
 
 @contextmanager

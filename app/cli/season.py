@@ -113,7 +113,7 @@ def _live_league(path: Path | None) -> tuple[Home, SeasonSummary | None]:
 
 def _lines(overview: Overview) -> list[str]:
     endings = {"running": "running", "stopped": "ended early", "abandoned": "abandoned: its last entries were lost"}
-    lines = []
+    lines = [] if overview.seasons else ["No season has opened yet."]
     for each in overview.seasons:
         state = endings.get(each.state) or (f"champion: {each.champion}" if each.champion else "no champion")
         lines.append(f"Season {each.season} ({each.mode})  {iso(each.start)} to {iso(each.end)}  {state}")

@@ -46,6 +46,16 @@ class Files:
     def has_run(self) -> bool:
         return any(path.exists() for path in (self.journal, self.heartbeat, self.socket))
 
+    @property
+    def is_running(self) -> bool:
+        if not self._lock_file("mirror").exists():
+            return False
+        try:
+            with self.locked("mirror", 0):
+                return False
+        except Busy:
+            return True
+
     def require_here(self) -> None:
         """Another service's container has the mirror's heartbeat, beside an empty folder that no mirror reads."""
         if self.heartbeat.exists() and not (self._lock_file("mirror").exists() or self.journal.exists()):
@@ -58,14 +68,6 @@ class Files:
         """What root wrote here the mirror could not read, and the phone's off switch would then fail."""
         if os.name == "posix" and os.geteuid() == 0 and self.private.exists() and self.private.stat().st_uid != 0:
             raise BadInput(f"{self.private} is not root's. Run this as the user that runs the league.")
-
-    def require_stopped(self) -> None:
-        if self._lock_file("mirror").exists():
-            try:
-                with self.locked("mirror", 0):
-                    pass
-            except Busy:
-                raise Busy(f"The mirror is running in {self.private}. Stop it first.") from None
 
     def create(self) -> None:
         try:

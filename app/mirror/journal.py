@@ -85,7 +85,8 @@ class Journal:
             if link != _link(self._link, body):
                 raise BadInput(
                     f"{self._path}, line {number}, is damaged, so the mirror won't trade. "
-                    "Move the file aside, restore it from a backup, and look at the account at the venue."
+                    "Look at the account at the venue. Then stop the league, move this file aside, "
+                    "and run `league restore BACKUP --overwrite`."
                 )
             try:
                 if msgspec.json.decode(body, type=_Version).format > FORMAT:

@@ -63,7 +63,6 @@ def restore(home: Home, request: Request, now: datetime) -> Outcome:
             store = stack.enter_context(Store.open(home, expect="live"))
             outcome = _mend(store, Signer.load(home.key_file("live")), home, home, request, None)
         else:
-            Files.of(home).require_stopped()  # it would go on reading the database that is moved aside
             outcome = _from_backup(home, database, request.backup, request, now)
             store = stack.enter_context(Store.open(home, expect="live"))
         _archive_ended_seasons(store, home)
@@ -79,6 +78,8 @@ def restore(home: Home, request: Request, now: datetime) -> Outcome:
 
 
 def _from_backup(home: Home, database: Database, backup: Path, request: Request, now: datetime) -> Outcome:
+    if Files.of(home).is_running:  # it would go on reading a database that has been moved aside
+        raise BadInput(f"The mirror is running in {home.path}. Stop it first.")
     if not request.overwrite and placing.is_occupied(home, database):
         raise BadInput(
             f"{home.path} or its database already holds a league. Add --overwrite to put the backup in its place; "

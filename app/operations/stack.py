@@ -4,10 +4,14 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 
+from app.clock import RealClock
 from app.errors import BadInput, LeagueError
+from app.home import Home
+from app.mirror.files import Files
+from app.mirror.journal import Journal
 from app.operations.launch import Launch
 from app.operations.news import say
 from app.operations.powers import Process, environment_for
@@ -31,6 +35,17 @@ def run_stack(launch: Launch, host: str, port: int, stopping: threading.Event) -
             alerts.send(say("halted", alerts.language), message)
             raise BadInput(message)
     log.info("The league has stopped.")
+
+
+def warn_of_unwatched_coins(home: Home) -> None:
+    """For a league that has stopped, or was refused: its mirror's brakes are then off too."""
+    files = Files.of(home)
+    with suppress(LeagueError, OSError):
+        if Journal(files.journal, RealClock()).state.has_money_out and not files.is_running:
+            log.warning(
+                "The mirror holds real coins, and nothing watches its brakes now. "
+                "`league mirror serve` runs it alone, and `league mirror kill` sells them."
+            )
 
 
 def _children(launch: Launch, host: str, port: int) -> dict[Process, Child]:

@@ -93,6 +93,16 @@ def test_a_stray_home_publishes_nothing_over_the_real_mirrors_state(live, tmp_pa
         assert public.latest(store).state == "live"
 
 
+@pytest.mark.full
+def test_a_league_that_cannot_start_says_that_real_coins_are_unwatched(holding):
+    def run():
+        return league("run", "--home", holding.home.path, LEAGUE_COINS="ETH")
+
+    assert_refused(run(), "LEAGUE_COINS", "nothing watches its brakes")
+    with holding.world.files.locked("mirror", 0):
+        assert "brakes" not in run().stderr
+
+
 def test_root_leaves_no_file_that_the_mirror_could_not_read(bench, monkeypatch):
     if os.geteuid() == 0:
         os.chown(bench.world.files.private, 10_001, -1)

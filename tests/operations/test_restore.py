@@ -23,7 +23,7 @@ from app.ledger.high_water import WouldFork
 from app.ledger.league import League
 from app.ledger.lock import AlreadyRunning, RefereeLock
 from app.ledger.store import Store
-from app.mirror.files import Busy, Files
+from app.mirror.files import Files
 from app.operations import backups, completeness, second_copy
 from app.referee.live import LiveLeague
 from app.reports.export import write_archive
@@ -84,7 +84,7 @@ def test_a_deleted_home_comes_back_whole(loss, source):
 
 
 def test_a_mirror_that_runs_alone_is_not_left_reading_a_replaced_database(loss):
-    with Files.of(loss.home).locked("mirror", 0), pytest.raises(Busy, match="Stop it first"):
+    with Files.of(loss.home).locked("mirror", 0), pytest.raises(BadInput, match="Stop it first"):
         loss.restore(loss.copy, overwrite=True)
     assert not list(loss.home.path.glob("replaced-*"))
 
