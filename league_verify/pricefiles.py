@@ -6,6 +6,7 @@ import re
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
+from typing import IO
 
 from league_verify.encoding import HOUR
 from league_verify.faults import UsageError
@@ -22,36 +23,45 @@ class PriceFiles:
             names = [(path, _PRICE_FILE.fullmatch(path.name.upper())) for path in folder.iterdir()]
         except OSError as error:
             raise UsageError(f"{folder} cannot be read as a folder of prices: {error.strerror}.") from None
-        self.paths = {(name[1], int(name[2]) * (60 if name[3] == "M" else HOUR)): path for path, name in names if name}
-        if not self.paths:
+        self._paths = {(name[1], int(name[2]) * (60 if name[3] == "M" else HOUR)): path for path, name in names if name}
+        if not self._paths:
             raise UsageError(f"{folder} has no candle files, with names such as BTC-USD-1h.csv.")
 
     def bars(self, coin: str, first: int, last: int) -> Bars:
-        return {length: self.read(path, length) for (name, length), path in self.paths.items() if name == coin.upper()}
+        paths = {length: path for (name, length), path in self._paths.items() if name == coin.upper()}
+        return {length: self._read(path, first, last) for length, path in paths.items()}
 
-    def read(self, path: Path, seconds: int) -> dict[int, Bar]:
+    @staticmethod
+    def _read(path: Path, first: int, last: int) -> dict[int, Bar]:
         try:
-            raw = path.read_bytes()
+            with path.open("rb") as raw:
+                encoding = "utf-16" if raw.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+                with io.TextIOWrapper(raw, encoding, "replace") as file:
+                    return _bars_in(file, path, first, last)
         except OSError as error:
             raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
-        delimiter = max(";\t,", key=next((line for line in text.lower().splitlines() if "close" in line), "").count)
-        rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
-        point = "," if delimiter == ";" else "."  # semicolons go with decimal commas
-        try:
-            # Titles above the heading are passed over.
-            headings = ([name.strip().lower() for name in row] for row in rows)
-            heading = next((names for names in headings if set(Bar._fields) <= set(names)), [])
-            if not (times := [name for name in _TIME_COLUMNS if name in heading]):
-                raise UsageError(f"{path} needs a heading with time, open, high, low and close.")
-            at, columns = heading.index(times[0]), [heading.index(name) for name in Bar._fields]
-            return {
-                _open_time(row[at].strip()): Bar(*(_outside_price(row[one].replace(point, ".")) for one in columns))
-                for row in rows
-                if "".join(row).strip()
-            }
-        except (ValueError, ArithmeticError, IndexError, csv.Error):
-            raise UsageError(f"{path}, row {rows.line_num}: not a time and four prices above 0.") from None
+
+
+def _bars_in(file: IO[str], path: Path, first: int, last: int) -> dict[int, Bar]:
+    """A file may hold years of minutes, so only the season's are kept."""
+    delimiter = max(";\t,", key=next((line for line in file if "close" in line.lower()), "").count)
+    file.seek(0)
+    rows = csv.reader(file, delimiter=delimiter)
+    point = "," if delimiter == ";" else "."  # semicolons go with decimal commas
+    try:
+        # Titles above the heading are passed over.
+        headings = ([name.strip().lower() for name in row] for row in rows)
+        heading = next((names for names in headings if set(Bar._fields) <= set(names)), [])
+        if not (times := [name for name in _TIME_COLUMNS if name in heading]):
+            raise UsageError(f"{path} needs a heading with time, open, high, low and close.")
+        at, columns = heading.index(times[0]), [heading.index(name) for name in Bar._fields]
+        return {
+            time: Bar(*(_outside_price(row[one].replace(point, ".")) for one in columns))
+            for row in rows
+            if "".join(row).strip() and first <= (time := _open_time(row[at].strip())) <= last
+        }
+    except (ValueError, ArithmeticError, IndexError, csv.Error):
+        raise UsageError(f"{path}, row {rows.line_num}: not a time and four prices above 0.") from None
 
 
 def _open_time(text: str) -> int:

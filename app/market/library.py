@@ -2,10 +2,11 @@
 
 import heapq
 import os
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from decimal import Decimal
-from itertools import groupby
+from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 
 from app.clock import Clock
@@ -14,15 +15,17 @@ from app.market.base import HOUR_SECONDS, Series
 from app.market.folder import candle_files
 from app.market.reader import CandleFile, read_candle_file
 from app.market.reader.candle_file import spelled
+from app.market.reader.source import MAX_BYTES, MAX_ROWS
+from app.market.reader.times import DAY_SECONDS
 from app.market.venue import PAGE_CANDLES, Venue, VenueError
-from app.rules.money import plain
-from app.rules.records import Candle
+from app.rules.money import plain, trimmed
 
 _HEADER = "time,open,high,low,close,volume\n"
 _DONE = "# done up to "
 _TRIES = 6
 
-Dated = Iterable[tuple[int, Candle]]
+Dated = Iterable[tuple[int, str]]
+"""Rising times, each with its five figures in their shortest spelling."""
 
 
 def file_for(folder: Path, coin: str, interval: int) -> Path:
@@ -35,13 +38,37 @@ def file_for(folder: Path, coin: str, interval: int) -> Path:
     return path
 
 
-def _line(time: int, candle: Candle) -> str:
-    figures = (candle.open, candle.high, candle.low, candle.close, candle.volume)
-    return f"{spelled(time)},{','.join(map(plain, figures))}\n"
+def _dated(candles: Series) -> Dated:
+    for time, candle in candles.items():
+        figures = (candle.open, candle.high, candle.low, candle.close, candle.volume)
+        yield time, ",".join(map(plain, map(trimmed, figures)))
 
 
-def _dated(file: CandleFile) -> Dated:
-    return zip(file.times, map(file.candle, range(len(file.times))), strict=True)
+@lru_cache(maxsize=1440)
+def _clock(seconds: int) -> str:
+    return spelled(seconds)[10:]
+
+
+@lru_cache(maxsize=1)
+def _date(days: int) -> str:
+    return spelled(days * DAY_SECONDS)[:10]
+
+
+def _line(time: int, figures: str) -> str:
+    return f"{_date(time // DAY_SECONDS)}{_clock(time % DAY_SECONDS)},{figures}\n"
+
+
+def _merged(path: Path, old: Dated, new: Dated, replace: bool) -> Dated:
+    previous = 0, ""
+    # Of two candles for one time, the new one comes first.
+    for row in heapq.merge(new, old, key=itemgetter(0)):
+        if row[0] != previous[0]:
+            yield (previous := row)
+        elif row != previous and not replace:
+            raise BadInput(
+                f"{path} already has another candle for {spelled(row[0])}, and was left as it is. Give "
+                "--replace to overwrite."
+            )
 
 
 def _draft(path: Path, interval: int, new: Dated, replace: bool) -> tuple[Path, int]:
@@ -54,15 +81,14 @@ def _draft(path: Path, interval: int, new: Dated, replace: bool) -> tuple[Path, 
     try:
         with draft.open("w", newline="") as file:
             file.write(_HEADER)
-            for time, pairs in groupby(heapq.merge(_dated(old) if old else (), new, key=_time), key=_time):
-                first, *later = (candle for _, candle in pairs)
-                if later and later[-1] != first and not replace:
-                    raise BadInput(
-                        f"{path} already has another candle for {spelled(time)}, and was left as it is. Give "
-                        "--replace to overwrite."
-                    )
-                file.write(_line(time, later[-1] if later else first))
+            for time, figures in _merged(path, old.rows(), new, replace) if old else new:
+                file.write(_line(time, figures))
                 count += 1
+            if count > MAX_ROWS or file.tell() > MAX_BYTES:
+                raise BadInput(
+                    f"{path} would be over the limit of {MAX_ROWS:,} candles or {MAX_BYTES >> 30} GB, and was left as "
+                    "it is. Choose another folder."
+                )
             file.flush()
             os.fsync(file.fileno())
     except BaseException:
@@ -71,18 +97,14 @@ def _draft(path: Path, interval: int, new: Dated, replace: bool) -> tuple[Path, 
     return draft, count
 
 
-def _time(pair: tuple[int, Candle]) -> int:
-    return pair[0]
-
-
 def import_file(file: CandleFile, coin: str, folder: Path, *, replace: bool = False) -> dict[Path, int]:
     """Write its hours, and its finer candles too if they can give quotes. Return each file's count of candles."""
     hours = file.hours()
     if not hours:
         raise BadInput(f"{file.path} doesn't cover one whole hour. Download more of it.")
-    parts: dict[int, Dated] = {HOUR_SECONDS: file.hourly(hours).items()}
+    parts: dict[int, Dated] = {HOUR_SECONDS: _dated(file.hourly(hours))}
     if file.interval and file.interval % 60 == 0 and file.interval <= 720:
-        parts[file.interval] = _dated(file)
+        parts[file.interval] = file.rows()
     drafts: dict[Path, tuple[Path, int]] = {}
     try:
         for interval, candles in parts.items():
@@ -105,21 +127,24 @@ class Download:
         first, last = int(start.timestamp()), (int(end.timestamp()) // interval - 1) * interval
         self._side = self.path.with_name(f".{self.path.name}.from-{first}")
         done = self._tidy_side_file()
-        have = set(read_candle_file(self.path, named_interval=interval).times) if self.path.exists() else set()
+        old = read_candle_file(self.path, named_interval=interval) if self.path.exists() else None
+        self._have = old.times if old else ()
         span = PAGE_CANDLES * interval
         pages = (
             range(at, min(at + span, last + 1), interval) for at in range(max(first, done + interval), last + 1, span)
         )
-        self.pages = [page for page in pages if not have.issuperset(page)]
-        self._have = have
+        self.pages = [page for page in pages if len(self._held(page)) < len(page)]
+
+    def _held(self, page: range) -> Sequence[int]:
+        return self._have[bisect_left(self._have, page[0]) : bisect_right(self._have, page[-1])]
 
     def run(self, venue: Venue, clock: Clock, on_page: Callable[[], None]) -> int:
         """Return how many candles were added."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._side.open("a", newline="") as side:
             for page in self.pages:
-                candles = self._fetch(venue, clock, page)
-                side.write("".join(_line(time, candle) for time, candle in candles.items() if time not in self._have))
+                candles, held = self._fetch(venue, clock, page), set(self._held(page))
+                side.write("".join(_line(time, figures) for time, figures in _dated(candles) if time not in held))
                 side.write(f"{_DONE}{page[-1]}\n")
                 side.flush()
                 on_page()
@@ -137,12 +162,12 @@ class Download:
                 clock.sleep(pause)
         return venue.candles(self._coin, page[0], page[-1], self._interval)
 
-    def _gathered(self) -> Iterator[tuple[int, Candle]]:
+    def _gathered(self) -> Dated:
         with self._side.open() as side:
             for line in side:
                 if not line.startswith(_DONE):
-                    time, *figures = line.rstrip().split(",")
-                    yield int(datetime.fromisoformat(time).timestamp()), Candle(*map(Decimal, figures))
+                    time, figures = line.rstrip().split(",", 1)
+                    yield int(datetime.fromisoformat(time).timestamp()), figures
 
     def _tidy_side_file(self) -> int:
         """Drop a page that was being written when the last run ended, and return how far that run got."""

@@ -5,24 +5,43 @@ from pathlib import Path
 
 from app.errors import BadInput
 from app.market.base import HOUR_SECONDS, Series
+from app.market.folder import candle_files
 from app.market.reader import read_candle_file
 from app.market.venue import PAGE_CANDLES, Venue, VenueError
 from league_verify import UsageError
-from league_verify.pricefiles import PriceFiles
 from league_verify.prices import Bar, Bars
 
 _FINER_SECONDS = 300
 _TRIES = 3
 
 
-class CandleFolder(PriceFiles):
-    """Takes every file that `--data` does."""
+class CandleFolder:
+    """Takes every file that `--data` does, and like it sums finer candles where there is no hourly file."""
 
-    def read(self, path: Path, seconds: int) -> dict[int, Bar]:
+    def __init__(self, folder: Path) -> None:
+        self.name = str(folder)
         try:
-            return _bars(read_candle_file(path, named_interval=seconds).series())
-        except BadInput as error:
-            raise UsageError(str(error)) from None
+            self._files = candle_files(folder)
+        except OSError as error:
+            raise UsageError(f"{folder} cannot be read as a folder of prices: {error.strerror}.") from None
+        if not self._files:
+            raise UsageError(f"{folder} has no candle files, with names such as BTC-USD-1h.csv.")
+
+    def bars(self, coin: str, first: int, last: int) -> Bars:
+        bars: dict[int, dict[int, Bar]] = {}
+        for seconds, path in sorted(self._files.get(coin.upper(), {}).items(), reverse=True):
+            if seconds > HOUR_SECONDS:
+                continue
+            try:
+                file = read_candle_file(path, named_interval=seconds)
+                hours = [hour for hour in file.hours() if first <= hour <= last]
+            except BadInput as error:
+                raise UsageError(str(error)) from None
+            if HOUR_SECONDS not in bars:
+                bars[HOUR_SECONDS] = _bars(file.hourly(hours))
+            if file.interval and file.interval < HOUR_SECONDS:
+                bars[file.interval] = _bars(file.series(first, last))
+        return bars
 
 
 class VenueHistory:

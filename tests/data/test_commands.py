@@ -8,10 +8,11 @@ import pytest
 from app.clock import HandClock
 from app.errors import BadInput
 from app.market.folder import load_folder
-from app.market.library import Download
+from app.market.library import Download, import_file
+from app.market.reader import read_candle_file
 from app.market.venue import Venue, VenueError
 from app.rules.book import DAY, HOUR, STANDARD
-from tests.data.test_reader import CANDLES, FIRST, FORMS, by_seconds, make, text
+from tests.data.test_reader import CANDLES, FIRST, FORMS, HEADER, by_seconds, make, text
 from tests.support.commands import assert_refused, league, league_json
 from tests.support.fake_coinbase import FakeCoinbase, Response
 from tests.support.seasons import BTC, START, wild_market
@@ -46,6 +47,15 @@ def test_import_merges_and_never_overwrites_unasked(tmp_path):
     assert league("data", "import", download, "--out", out, "--replace").returncode == 0
     quote = load_folder(out, None, STANDARD).quote(FIRST, BTC, STANDARD)
     assert (quote.source, quote.bid + quote.ask) == ("candle", 2 * other[FIRST + timedelta(minutes=10)].open)
+
+
+def test_a_candle_is_the_same_however_many_zeros_it_ends_in(tmp_path):
+    for figures in ("100.0,100.50,0.000000010,100,0.000", "1e2,100.5,1e-8,100.00,0"):
+        rows = [f"2025-01-01T0{hour}:00:00Z,{figures}" for hour in (0, 1)]
+        (tmp_path / "a.csv").write_text("\n".join([HEADER, *rows]))
+        import_file(read_candle_file(tmp_path / "a.csv"), BTC, tmp_path)
+        written = (tmp_path / "BTC-USD-1h.csv").read_text().splitlines()
+        assert written[1:] == [f"2025-01-01T0{hour}:00:00Z,100,100.5,0.00000001,100,0" for hour in (0, 1)]
 
 
 def test_a_data_folder_takes_any_form_and_finer_candles_alone(tmp_path):

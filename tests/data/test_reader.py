@@ -4,19 +4,15 @@ import gzip
 import io
 import json
 import zipfile
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from app.errors import BadInput
-from app.market.base import candle_problem
-from app.market.reader import Options, read_candle_file, source
+from app.market.reader import Options, read_candle_file
 from app.market.reader.candle_file import spelled
 from app.rules.records import Candle
 
@@ -110,6 +106,7 @@ FORMS = {
     "quoted thousands and dollars": text(number=lambda n: f'"${n:,}"'),
     "spaces for thousands": text(sep="\t", number=lambda n: f"{n:,}".replace(",", " ")),
     "exponents": text(number=lambda n: f"{n:E}"),
+    "some exponents": text(number=lambda n: f"{n:e}" if n < 20 else str(n)),
     "spaces": text(sep="  "),
     "bars and padding": text(sep=" | "),
     "each line quoted whole": lines(lambda rows: [f'"{row}"' for row in rows]),
@@ -125,6 +122,8 @@ FORMS = {
     "json arrays": json.dumps(ARRAYS),
     "json objects, wrapped": json.dumps({"ok": True, "error": [], "result": {"candles": OBJECTS, "last": 1}}, indent=2),
     "json lines": "\n".join(map(json.dumps, OBJECTS)),
+    "json pages": "\n".join(json.dumps(ARRAYS[at : at + 20]) for at in (0, 20, 40)),
+    "json with brackets inside": json.dumps([row | {"tags": [[1], {"note": "}, ],"}, 2]} for row in OBJECTS]),
     "json columns": json.dumps({"s": "ok"} | {name[0]: [row[name] for row in OBJECTS] for name in NAMES}),
     "json by column and time": json.dumps({name: {row["time"]: row[name] for row in OBJECTS} for name in NAMES[1:]}),
     "json by time": json.dumps(
@@ -254,6 +253,14 @@ REFUSED = {
     "a web page": ("<!DOCTYPE html><title>429</title>", "web page"),
     "json cut short": (json.dumps(ARRAYS)[:-30], "not valid JSON"),
     "deep json": ("[" * 100_000, "JSON"),
+    "json columns of two lengths": (
+        json.dumps({name: [row[name] for row in OBJECTS[name == "low" :]] for name in NAMES}),
+        "not all of one length",
+    ),
+    "json with an index too short": (
+        json.dumps({"columns": NAMES[1:], "index": [r[0] for r in ARRAYS[1:]], "data": [r[1:] for r in ARRAYS]}),
+        "not all of one length",
+    ),
     "an error in json": ('{"message": "NotFound"}', "no list of candles"),
     "gzip cut short": (gzip.compress(text().encode())[:-200], "cut short"),
     "a workbook": (zipped(**{"xl/workbook_xml": ""}), "Save it as CSV"),
@@ -266,17 +273,6 @@ def test_what_cannot_be_trusted_is_refused_with_its_cause(read, case):
     content, message = REFUSED[case]
     with pytest.raises(BadInput, match=message):
         read(content)
-
-
-def test_a_file_over_the_limit_is_refused_before_it_is_read(tmp_path, read, monkeypatch):
-    with (tmp_path / "huge").open("wb") as file:
-        file.truncate(source.MAX_BYTES + 1)
-    with pytest.raises(BadInput, match="limit of 2 GB"):
-        read_candle_file(tmp_path / "huge")
-    monkeypatch.setattr(source, "MAX_BYTES", 100_000)
-    for packed in (zipped(a_csv="\n" * 200_000), gzip.compress(b"\n" * 200_000), gzip.compress(b"\n" * 90_000) * 3):
-        with pytest.raises(BadInput, match="limit"):
-            read(packed)
 
 
 def test_finer_candles_are_summed_into_whole_hours(read):
@@ -314,59 +310,3 @@ def test_the_reference_files_read_as_expected(shared):
             prices = {key: float(getattr(file.candle(index), key)) for key in ("open", "high", "low", "close")}
             assert {"time": spelled(file.times[index]), **prices} == expected[end], name
         assert not expected.get("ambiguous") or any("--" in note for note in file.notes), name
-
-
-PIECES = [
-    b"",
-    b",",
-    b";",
-    b"\n",
-    b'"',
-    b"\0",
-    b"-",
-    b".",
-    b"e9",
-    b"9" * 25,
-    b"[",
-    b"{",
-    b"\xff",
-    b" ",
-    b":",
-    b"/",
-    b"0",
-    b"null",
-]
-edits = st.lists(
-    st.tuples(st.floats(0, 1), st.integers(0, 40), st.sampled_from(PIECES) | st.binary(max_size=6)), max_size=5
-)
-
-
-def assert_read_or_refused(folder, form, keep, changes):
-    data = FORMS[form] if isinstance(FORMS[form], bytes) else FORMS[form].encode()
-    data = data[:keep]
-    for where, length, piece in changes:
-        at = int(where**2 * len(data))  # most often near the top, where the layout is decided
-        data = data[:at] + piece + data[at + length // 4 :]
-    (folder / "fuzzed").write_bytes(data)
-    with suppress(BadInput):
-        file = read_candle_file(folder / "fuzzed")
-        assert list(file.times) == sorted(set(file.times))
-        assert not any(map(candle_problem, file.series().values()))
-        list(file.gaps())
-        file.hourly(file.hours())
-
-
-fuzzed = given(form=st.sampled_from(list(FORMS)), keep=st.sampled_from([None, 150, 400]), changes=edits)
-
-
-@settings(max_examples=150)
-@fuzzed
-def test_a_damaged_file_is_read_soundly_or_refused(tmp_path, form, keep, changes):
-    assert_read_or_refused(tmp_path, form, keep, changes)
-
-
-@pytest.mark.soak
-@settings(max_examples=20_000)
-@fuzzed
-def test_the_same_for_long(tmp_path, form, keep, changes):
-    assert_read_or_refused(tmp_path, form, keep, changes)

@@ -1,5 +1,6 @@
 """A ledger that keeps every rule can still have invented its prices."""
 
+import gzip
 import json
 from decimal import Decimal
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from app.clock import HandClock
 from app.market.folder import load_folder
-from app.market.outside import VenueHistory
+from app.market.outside import CandleFolder, VenueHistory
 from app.market.stored import StoredMarket
 from app.market.venue import Venue
 from app.rules.book import HOUR
@@ -96,6 +97,25 @@ def test_a_copy_that_covers_part_or_nothing_or_is_broken(home, prices):
         file.write_text("\n".join(kept))
         with pytest.raises(UsageError, match=words):
             verify(path, prices=prices)
+
+
+def test_the_installed_command_takes_any_folder_that_a_replay_does(home, tmp_path):
+    halves = [
+        [time + 1800 * half, *map(str, (candle.open, candle.high, candle.low, candle.close)), 1]
+        for time, candle in steady_game().market.hourly[BTC].items()
+        for half in (0, 1)
+    ]
+    table = {"columns": ["time", "open", "high", "low", "close", "volume"], "data": halves}
+    (tmp_path / "btc_usd-30m.json.gz").write_bytes(gzip.compress(json.dumps(table).encode()))
+    found = verify(played(home, invented=True), prices=CandleFolder(tmp_path)).prices
+    assert (found["candles"], [one["what"] for one in found["outliers"]]) == (5, ["ask", "close"])
+
+
+def test_daily_candles_under_an_hourly_name_accuse_nobody(home, prices):
+    file = prices / "BTC-USD-1h.csv"
+    file.write_text("time,open,high,low,close\n" + "".join(f"{FIRST + 86_400 * day},2,3,1,2\n" for day in range(9)))
+    with pytest.raises(UsageError, match="can't be split into hours"):
+        verify(played(home), prices=CandleFolder(prices))
 
 
 def test_the_venue_through_ccxt(home):

@@ -14,15 +14,16 @@ from pathlib import Path
 from app.clock import iso
 from app.errors import BadInput
 from app.market.base import HOUR_SECONDS, Series
+from app.market.reader.figures import Figures
 from app.market.reader.options import Options, Unreadable
 from app.market.reader.rows import Rows, read_rows
 from app.market.reader.source import UNPACKING_ERRORS, sources
 from app.market.reader.times import DAY_SECONDS
-from app.rules.money import exact, trimmed
 from app.rules.records import Candle
 
 _MONTH_SECONDS = range(28 * DAY_SECONDS - HOUR_SECONDS, 31 * DAY_SECONDS + HOUR_SECONDS + 1)
 _MIXED_RUN = 24  # this many equal, longer steps in a row are candles of another length, not holes
+_BATCH = 5000
 
 Where = Callable[[int], str]
 
@@ -40,10 +41,6 @@ def length_name(interval: int | None) -> str:
     )
 
 
-def _candle(figures: str) -> Candle:
-    return Candle(*map(trimmed, map(Decimal, figures.split(","))))
-
-
 @dataclass(frozen=True)
 class Gap:
     first: int  # the opens of the first and last candles that are missing
@@ -55,28 +52,36 @@ class Gap:
 class CandleFile:
     path: Path
     times: Sequence[int]  # opens, in Unix seconds, rising
-    figures: Sequence[str]
+    figures: Figures
     interval: int | None  # None for months, or for a single candle
     notes: tuple[str, ...]  # what was assumed or passed over, for the person to check
 
     def candle(self, index: int) -> Candle:
-        return _candle(self.figures[index])
+        return self.figures.candle(index % len(self.times))
 
-    def series(self) -> Series:
-        return dict(zip(self.times, map(_candle, self.figures), strict=True))
+    def between(self, first: int, last: int) -> range:
+        """The indexes of the candles that open from `first` to `last`."""
+        return range(bisect_left(self.times, first), bisect_right(self.times, last))
+
+    def series(self, first: int = 0, last: int = 1 << 40) -> Series:
+        return {self.times[index]: self.figures.candle(index) for index in self.between(first, last)}
+
+    def rows(self) -> Iterator[tuple[int, str]]:
+        """Each time, with its figures as a folder's files have them."""
+        for start in range(0, len(self.times), _BATCH):
+            times = self.times[start : start + _BATCH]
+            yield from zip(times, self.figures.shortest(start, start + len(times)), strict=True)
 
     def gaps(self) -> Iterator[Gap]:
-        step = self.interval
-        for earlier, later in pairwise(self.times if step else ()):
-            if step and (missing := round((later - earlier) / step) - 1) > 0:
-                yield Gap(earlier + step, later - step, missing)
+        if step := self.interval:
+            for earlier, later in pairwise(self.times):
+                if later - earlier > step and (missing := round((later - earlier) / step) - 1):
+                    yield Gap(earlier + step, later - step, missing)
 
     def opens(self, first: int, last: int) -> dict[int, Decimal]:
-        span = slice(bisect_left(self.times, first), bisect_right(self.times, last))
-        return {
-            time: Decimal(text.partition(",")[0])
-            for time, text in zip(self.times[span], self.figures[span], strict=True)
-        }
+        span = self.between(first, last)
+        opens = self.figures.cells(span.start, span.stop)[::5]
+        return dict(zip(self.times[span.start : span.stop], map(Decimal, opens), strict=True))
 
     def why_not_playable(self) -> str | None:
         if len(self.times) < 2 and self.interval is None:
@@ -93,25 +98,20 @@ class CandleFile:
             raise BadInput(f"{self.path} can be checked but not played: {reason}. Download hourly or finer candles.")
         if self.interval == HOUR_SECONDS:
             return self.times
-        begins, ends = self.times[0], self.times[-1] + (self.interval or 0)
-        touched = dict.fromkeys(time - time % HOUR_SECONDS for time in self.times)
-        return [hour for hour in touched if begins <= hour <= ends - HOUR_SECONDS]
+        hours, at, ends = [], 0, self.times[-1] + (self.interval or 0)
+        while at < len(self.times):
+            hour = self.times[at] - self.times[at] % HOUR_SECONDS
+            if self.times[0] <= hour <= ends - HOUR_SECONDS:
+                hours.append(hour)
+            at = bisect_left(self.times, hour + HOUR_SECONDS, at)
+        return hours
 
     def hourly(self, hours: Sequence[int]) -> Series:
-        """The candles of some of `hours()`, summed from finer ones where need be."""
+        """The candles of a run of `hours()`, summed from finer ones where need be."""
         if self.interval == HOUR_SECONDS and hours:
-            start = bisect_left(self.times, hours[0])
-            return dict(zip(hours, map(_candle, self.figures[start : start + len(hours)]), strict=True))
-        spans = ((hour, slice(*(bisect_left(self.times, at) for at in (hour, hour + HOUR_SECONDS)))) for hour in hours)
-        return {hour: _summed([_candle(text) for text in self.figures[span]]) for hour, span in spans}
-
-
-@exact
-def _summed(parts: Sequence[Candle]) -> Candle:
-    volume = trimmed(sum((part.volume for part in parts), Decimal(0)))
-    return Candle(
-        parts[0].open, max(part.high for part in parts), min(part.low for part in parts), parts[-1].close, volume
-    )
+            return self.series(hours[0], hours[-1])
+        spans = {hour: self.between(hour, hour + HOUR_SECONDS - 1) for hour in hours}
+        return {hour: self.figures.summed(span.start, span.stop) for hour, span in spans.items()}
 
 
 def read_candle_file(path: Path, options: Options | None = None, named_interval: int | None = None) -> CandleFile:
@@ -153,16 +153,18 @@ def read_candle_file(path: Path, options: Options | None = None, named_interval:
 
 def _in_order(
     rows: Rows, where: Where, is_close: bool, named_interval: int | None, no_zone: bool, notes: list[str]
-) -> tuple[Sequence[int], Sequence[str], int | None]:
+) -> tuple[Sequence[int], Figures, int | None]:
     if all(each % 60 >= 59 for each in rows.seconds):  # the last instant of a candle
         is_close, seconds = True, array("q", (int(each) + 1 for each in rows.seconds))
     else:
         seconds = array("q", map(round, rows.seconds))
+    del rows.seconds[:]
     order: Sequence[int] = range(len(seconds))
     figures = rows.figures
     if not all(map(operator.lt, seconds, islice(seconds, 1, None))):
-        order = _without_repeats(seconds, figures, where, no_zone, notes)
-        seconds, figures = array("q", map(seconds.__getitem__, order)), list(map(figures.__getitem__, order))
+        newest_first = all(map(operator.gt, seconds, islice(seconds, 1, None)))
+        order = order[::-1] if newest_first else _without_repeats(seconds, figures, where, no_zone, notes)
+        seconds, figures = array("q", map(seconds.__getitem__, order)), figures.reordered(order)
     interval = _interval(seconds, named_interval, lambda index: where(order[index]))
     if is_close:
         if interval is None and len(seconds) < 2:
@@ -173,13 +175,13 @@ def _in_order(
 
 
 def _without_repeats(
-    seconds: Sequence[int], figures: Sequence[str], where: Where, no_zone: bool, notes: list[str]
+    seconds: Sequence[int], figures: Figures, where: Where, no_zone: bool, notes: list[str]
 ) -> Sequence[int]:
     kept = array("q")
     for index in sorted(range(len(seconds)), key=seconds.__getitem__):
         if not kept or seconds[kept[-1]] != seconds[index]:
             kept.append(index)
-        elif figures[index] != figures[kept[-1]] and _candle(figures[index]) != _candle(figures[kept[-1]]):
+        elif figures.differ(index, kept[-1]):
             hint = " If the clocks went back then, give --timezone" if no_zone else ""
             raise Unreadable(
                 f"{where(kept[-1])} and {where(index)} give different candles for {spelled(seconds[index])}. "

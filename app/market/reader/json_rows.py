@@ -1,7 +1,8 @@
 """Candles in JSON, as rows of text. Numbers stay as they were spelled, so that no digit is lost."""
 
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import Any
 
 import msgspec
@@ -9,15 +10,24 @@ import msgspec
 from app.market.reader.options import Unreadable
 
 _VALUES: msgspec.json.Decoder[Any] = msgspec.json.Decoder(float_hook=str)
-# Each level stays as bytes until it is needed: as objects, years of candles would take gigabytes.
-_LEVEL: msgspec.json.Decoder[Any] = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw])
+# Values stay as bytes until they are needed: as objects, years of candles would take gigabytes.
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_WHOLE = msgspec.json.Decoder(msgspec.Raw)
+_LINE = re.compile(rb"\S[^\n]*")
+_FIRST_ITEM = re.compile(rb"\[\s*(.)", re.DOTALL)
+_AFTER_RECORD, _AFTER_VALUE = re.compile(rb"[\]}]\s*,"), re.compile(rb",")
+_PIECE = 1 << 15
 _MAX_DEPTH = 6
+_MAX_RECORD_BYTES = 20_000
+
+Table = tuple[list[str], Iterable[Any]]
+"""Field names if they stand apart, and the records."""
 
 
-def json_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+def json_rows(text: bytearray) -> Iterator[tuple[int, list[str]]]:
     """Field names, where there are any, come first, as record 0."""
     try:
-        found = _find(_top_level(text), 0)
+        found = _top_level(text)
         if found is None:
             raise Unreadable("the JSON holds no list of candles")
         yield from _rows(*found)
@@ -25,53 +35,78 @@ def json_rows(text: str) -> Iterator[tuple[int, list[str]]]:
         raise Unreadable(f"it is not valid JSON ({error}). Download it again") from None
 
 
-def _top_level(text: str) -> Any:
+def _top_level(text: bytearray) -> Table | None:
     try:
-        return _LEVEL.decode(text)
+        whole = _WHOLE.decode(text)
     except msgspec.DecodeError as error:
         if "trailing characters" not in str(error):
             raise
+    else:
+        return _find(whole, 0)
     # JSON Lines: a candle on each line, or a page of them.
-    lines = [msgspec.Raw(line.encode()) for line in text.split("\n") if line.strip()]
-    first = _VALUES.decode(lines[0])
+    first, lines = _peek(_VALUES.decode(line[0]) for line in _LINE.finditer(text))
     is_page = isinstance(first, list) and first and isinstance(first[0], list | dict)
-    return [record for line in lines for record in _LEVEL.decode(line)] if is_page else lines
-
-
-def _is_container(raw: msgspec.Raw) -> bool:
-    return bytes(memoryview(raw)[:20]).lstrip()[:1] in (b"[", b"{")
-
-
-def _is_record(raw: msgspec.Raw) -> bool:
-    if not _is_container(raw) or len(raw) > 20_000:
-        return False
-    value = _VALUES.decode(raw)
-    return (
-        sum(not isinstance(cell, list | dict) for cell in (value.values() if isinstance(value, dict) else value)) >= 4
+    return _if_records(
+        (record for page in lines for record in (page if isinstance(page, list) else [page])) if is_page else lines
     )
 
 
-def _find(level: Any, depth: int) -> tuple[list[str], Iterable[Any]] | None:
-    """Field names if they stand apart, and the records."""
-    if isinstance(level, list):
-        return ([], map(_VALUES.decode, level)) if level and _is_record(level[0]) else None
-    inner = {key: raw for key, raw in level.items() if _is_container(raw)}
-    if inner and all(key[:1].isdigit() for key in inner) and _is_record(next(iter(inner.values()))):
-        return [], (_with_time(key, _VALUES.decode(raw)) for key, raw in inner.items())
+def _peek(values: Iterator[Any]) -> tuple[Any, Iterator[Any]]:
+    first = next(values, None)
+    return first, chain([first], values)
+
+
+def _if_records(values: Iterator[Any]) -> Table | None:
+    first, values = _peek(values)
+    return ([], values) if _is_record(first) else None
+
+
+def _is_record(value: Any) -> bool:
+    cells = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return len(cells) < _MAX_RECORD_BYTES and sum(not isinstance(cell, list | dict) for cell in cells) >= 4
+
+
+def _bracket(raw: msgspec.Raw) -> bytes:
+    return bytes(memoryview(raw)[:1])
+
+
+def _items(raw: msgspec.Raw) -> Iterator[Any]:
+    """A valid list's items, decoded a piece at a time. A piece that is cut inside an item doesn't parse, and grows."""
+    text, start, size = memoryview(raw), 1, _PIECE
+    first = _FIRST_ITEM.match(text)
+    comma = _AFTER_RECORD if first and first[1] in b"[{" else _AFTER_VALUE
+    while cut := comma.search(text, start + size):
+        try:
+            piece = _VALUES.decode(b"[" + text[start : cut.end() - 1] + b"]")
+        except msgspec.DecodeError:
+            size = (cut.end() - start) * 9 // 8
+        else:
+            yield from piece
+            start, size = cut.end(), _PIECE
+    yield from _VALUES.decode(b"[" + text[start:])
+
+
+def _find(raw: msgspec.Raw, depth: int) -> Table | None:
+    if _bracket(raw) == b"[":
+        return _if_records(_items(raw))
+    inner = {key: value for key, value in _FIELDS.decode(raw).items() if _bracket(value) in b"[{"}
+    if inner and all(key[:1].isdigit() for key in inner):
+        first = next(iter(inner.values()))
+        if len(first) <= _MAX_RECORD_BYTES and _is_record(_VALUES.decode(first)):
+            return [], (_with_time(key, _VALUES.decode(value)) for key, value in inner.items())
     if depth < _MAX_DEPTH:
-        tables = (_find(_LEVEL.decode(raw), depth + 1) for raw in inner.values() if len(raw) > 20)
+        tables = (_find(value, depth + 1) for value in inner.values() if len(value) > 20)
         found = [table for table in tables if table is not None]
         if len(found) > 1:
             raise Unreadable("the JSON holds several lists of candles. Save each coin in a file of its own")
         if found and "columns" in inner:  # pandas, orient="split"
             names, records = [str(name) for name in _VALUES.decode(inner["columns"])], found[0][1]
-            times = _VALUES.decode(inner["index"]) if "index" in inner else None
-            if times is None:
+            if "index" not in inner or _bracket(inner["index"]) != b"[":
                 return names, records
-            return ["index", *names], (_with_time(*pair) for pair in zip(times, records, strict=False))
+            return ["index", *names], (_with_time(*pair) for pair in _in_step([_items(inner["index"]), records]))
         if found:
             return found[0]
-    return _by_column({key: _VALUES.decode(raw) for key, raw in inner.items()}) if len(inner) >= 4 else None
+    return _by_column(inner) if len(inner) >= 4 else None
 
 
 def _with_time(time: object, record: Any) -> Any:
@@ -80,13 +115,19 @@ def _with_time(time: object, record: Any) -> Any:
     return [time, *record] if isinstance(record, list) else record
 
 
-def _by_column(columns: dict[str, Any]) -> tuple[list[str], Iterable[Any]] | None:
-    values = list(columns.values())
-    if all(isinstance(column, dict) for column in values):
+def _by_column(columns: dict[str, msgspec.Raw]) -> Table | None:
+    brackets = set(map(_bracket, columns.values()))
+    if brackets == {b"{"}:
+        values = list(map(_VALUES.decode, columns.values()))
         return ["index", *columns], ([time, *(column.get(time) for column in values)] for time in values[0])
-    if all(isinstance(column, list) and len(column) == len(values[0]) for column in values):
-        return list(columns), map(list, zip(*values, strict=True))
-    return None
+    return (list(columns), map(list, _in_step(map(_items, columns.values())))) if brackets == {b"["} else None
+
+
+def _in_step(columns: Iterable[Iterable[Any]]) -> Iterator[tuple[Any, ...]]:
+    for row in zip_longest(*columns, fillvalue=...):
+        if ... in row:
+            raise Unreadable("the JSON's columns are not all of one length")
+        yield row
 
 
 def _rows(names: list[str], records: Iterable[Any]) -> Iterator[tuple[int, list[str]]]:
@@ -98,7 +139,7 @@ def _rows(names: list[str], records: Iterable[Any]) -> Iterator[tuple[int, list[
     if names:
         yield 0, names
     for number, record in enumerate(chain([first], records), 1):
-        if not isinstance(record, list | dict):
+        cells = list(map(record.get, names)) if type(record) is dict else record
+        if type(cells) is not list:
             raise Unreadable("it is neither a list nor an object", number)
-        cells = [record.get(name) for name in names] if isinstance(record, dict) else record
         yield number, ["" if cell is None else str(cell) for cell in cells]

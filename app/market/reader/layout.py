@@ -17,6 +17,7 @@ from app.market.reader.times import TimeReader
 
 _MAX_TITLE_ROWS = 200
 _SAMPLE = 100  # rows enough to tell what a column holds
+_MIDNIGHT = re.compile(r"[ T]0?0:00(:00)?$")
 _STATED_ZONE = re.compile(
     r"\b(?:UTC|GMT) ?[+-]\d{1,2}(?::?\d\d)?|\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)/[\w/-]+"
 )
@@ -34,7 +35,8 @@ class TimeColumn:
     def cell(self, cells: Sequence[str]) -> str:
         if self.clock_at is None:
             return cells[self.at]
-        date = re.sub(r"[ T]0?0:00(:00)?$", "", cells[self.at].strip())
+        date = cells[self.at].strip()
+        date = _MIDNIGHT.sub("", date) if ":" in date else date
         return f"{date} {cells[self.clock_at].strip().zfill(self.clock_digits)}"
 
 

@@ -1,10 +1,14 @@
 """Numbers as people write them: with a decimal comma, thousands separators or a currency sign."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 
+import msgspec
+
 from app.market.reader.options import Unreadable
+from app.rules.money import MAX_DIGITS, plain, within_limits
 
 _CURRENCY = r"(?:US\$|R\$|MX\$|[$€£¥₿]|USDT|USDC|USD|EUR)"
 _DRESSED = re.compile(
@@ -20,6 +24,14 @@ _SHAPES = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{other} ]\d{{2,3}})*[{other} ]\d{{3}})(?:[{mark}](\d*))?", re.ASCII)
     for mark, other in ((".", ","), (",", "."))
 }
+_FLOATS = msgspec.json.Decoder(list[float])
+_BARE = re.compile(r"[\d.,]+", re.ASCII)
+_USUAL = {
+    mark: rf"(?:[1-9]\d{{0,2}}+(?:(?:[{other}]\d{{3}})++|\d*+)|0)(?:[{mark}]\d++)?+"
+    for mark, other in ((".", ","), (",", "."))
+}
+_USUAL_CELL = {mark: re.compile(usual, re.ASCII) for mark, usual in _USUAL.items()}
+_USUAL_COLUMN = {mark: re.compile(rf"{usual}(?:;{usual})*+", re.ASCII) for mark, usual in _USUAL.items()}
 
 
 def is_missing(cell: str) -> bool:
@@ -43,6 +55,27 @@ def parse_number(cell: str, mark: str) -> Decimal | None:
     sign, whole = "-" if parts["minus"] or parts["after"] else "", re.sub(r"\D", "", shape[1])
     exponent = int((parts["exponent"] or "e0")[1:]) + _SIZES[parts["size"]]
     return Decimal(f"{sign}{whole or 0}.{shape[2] or ''}e{exponent}")
+
+
+def parse_column(cells: Sequence[str], mark: str) -> tuple[Sequence[str], list[float]] | None:
+    """What `parse_number` gives, in bare digits and as floats. None if a cell is no number that a candle can hold."""
+    short = max(map(len, cells)) <= MAX_DIGITS
+    if short and mark == "." and _BARE.fullmatch(joined := ",".join(cells)):
+        with suppress(msgspec.DecodeError):
+            if len(floats := _FLOATS.decode(f"[{joined}]")) == len(cells):
+                return cells, floats
+    if not (short and _USUAL_COLUMN[mark].fullmatch(joined := ";".join(cells)) and joined.count(";") < len(cells)):
+        is_usual, respelled = _USUAL_CELL[mark].fullmatch, []
+        for cell in cells:
+            if short and is_usual(cell):
+                respelled.append(cell)
+            elif (number := parse_number(cell, mark)) is None or number.is_signed() or not within_limits(number):
+                return None
+            else:
+                respelled.append(plain(number).replace(".", mark))
+        joined = ";".join(respelled)
+    texts = joined.replace("," if mark == "." else ".", "").replace(",", ".").split(";")
+    return texts, list(map(float, texts))
 
 
 def looks_numeric(cell: str) -> bool:

@@ -7,34 +7,31 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import islice
-
-import msgspec
+from itertools import chain, compress, islice
 
 from app.market.base import candle_problem
+from app.market.reader.figures import Figures
 from app.market.reader.layout import Layout, find_layout
 from app.market.reader.names import column_roles
-from app.market.reader.numbers import is_missing, looks_numeric, parse_number
+from app.market.reader.numbers import is_missing, looks_numeric, parse_column, parse_number
 from app.market.reader.options import PRICES, Options, Unreadable
-from app.market.reader.source import Row, Source
-from app.rules.money import MAX_DIGITS, plain
+from app.market.reader.source import MAX_ROWS, Row, Source
+from app.rules.money import plain
 from app.rules.records import Candle
 
-MAX_ROWS = 20_000_000  # 38 years of one-minute candles
 _MAX_SKIPPED = 10_000
-_BATCH = 5000
-_FLOATS = msgspec.json.Decoder(list[float])
-_PLAIN = re.compile(r"[\d.,]+", re.ASCII)
+_HEAD = 5000  # rows from which the layout is worked out
+_BATCH = 250  # few enough to stay in the processor's cache, and to be gone before the garbage collector comes by
 _TOTALS = re.compile(r"total|sum|average|mean|media|promedio|highest|lowest", re.IGNORECASE)
 
 
 @dataclass
 class Rows:
-    """Candles in the file's order. The figures stay as text, which takes a sixth of the memory that decimals would."""
+    """Candles in the file's order."""
 
     seconds: "array[float]" = field(default_factory=lambda: array("d"))
     lines: "array[int]" = field(default_factory=lambda: array("q"))
-    figures: list[str] = field(default_factory=list)  # "open,high,low,close,volume"
+    figures: Figures = field(default_factory=Figures)
     remarks: Counter[str] = field(default_factory=Counter)
     first_line_of: dict[str, int] = field(default_factory=dict)
     symbols: set[str] = field(default_factory=set)
@@ -45,11 +42,11 @@ class Rows:
 
 
 def read_rows(source: Source, options: Options, into: Rows, notes: list[str]) -> Layout:
-    batch = list(islice(source.rows, _BATCH))
+    batch = list(islice(source.rows, _HEAD))
     layout = find_layout(batch, source.separator, options, notes)
-    batch = batch[layout.first_row :]
-    while batch:
-        if not _read_plain_batch(batch, layout, into):
+    rows = chain(batch[layout.first_row :], source.rows)
+    while batch := list(islice(rows, _BATCH)):
+        if not _read_batch(batch, layout, into):
             for line, cells in batch:
                 _read_row(line, cells, layout, into)
         if len(into.figures) > MAX_ROWS:
@@ -59,7 +56,6 @@ def read_rows(source: Source, options: Options, into: Rows, notes: list[str]) ->
                 f"it holds several coins, {' and '.join(map(repr, sorted(into.symbols)[:2]))}. Save each in a "
                 "file of its own"
             )
-        batch = list(islice(source.rows, _BATCH))
     return layout
 
 
@@ -68,26 +64,19 @@ _NO_PRICES = "have a time but no prices, and count as holes"
 _TEXT = "hold only text or totals, and were passed over"
 
 
-def _read_plain_batch(batch: Sequence[Row], layout: Layout, into: Rows) -> bool:
-    """The same checks as `_read_row`, a column at a time, for rows of bare numbers. False at the least doubt."""
+def _read_batch(batch: Sequence[Row], layout: Layout, into: Rows) -> bool:
+    """The same checks as `_read_row`, a column at a time. False, with nothing taken, at the least doubt."""
     lines, rows = zip(*batch, strict=True)
-    if layout.mark != "." or layout.time.clock_at is not None or set(map(len, rows)) != {layout.width}:
+    if set(map(len, rows)) != {layout.width}:
         return False
     columns = list(zip(*rows, strict=True))
-    texts = [columns[at] for at in layout.prices] + [
-        ("0",) * len(rows) if layout.volume is None else columns[layout.volume]
-    ]
-    numbers = []
-    for cells in texts:
-        joined = ",".join(cells)
-        if max(map(len, cells)) > MAX_DIGITS or not _PLAIN.fullmatch(joined):
+    volumes = ("0",) * len(rows) if layout.volume is None else columns[layout.volume]
+    texts, numbers = [], []
+    for cells in (*(columns[at] for at in layout.prices), volumes):
+        if (column := parse_column(cells, layout.mark)) is None:
             return False
-        try:
-            numbers.append(_FLOATS.decode(f"[{joined}]"))
-        except msgspec.DecodeError:
-            return False
-    if any(len(column) != len(rows) for column in numbers):
-        return False
+        texts.append(column[0])
+        numbers.append(column[1])
     opens, highs, lows, closes, _ = numbers
     in_range = (
         all(map(operator.le, *pair)) for pair in ((lows, opens), (lows, closes), (opens, highs), (closes, highs))
@@ -95,16 +84,16 @@ def _read_plain_batch(batch: Sequence[Row], layout: Layout, into: Rows) -> bool:
     if min(lows) <= 0 or not all(in_range):
         return False
     # Floats can hide a high that is under the low in its seventeenth digit.
-    if any(
-        Decimal(texts[1][at]) < Decimal(texts[2][at]) for at, same in enumerate(map(operator.eq, highs, lows)) if same
-    ):
+    flat = compress(zip(texts[1], texts[2], strict=True), map(operator.eq, highs, lows))
+    if any(high != low and Decimal(high) < Decimal(low) for high, low in flat):
         return False
-    seconds = layout.read_time.read_all(columns[layout.time.at])
+    time = layout.time
+    seconds = layout.read_time.read_all(columns[time.at] if time.clock_at is None else list(map(time.cell, rows)))
     if seconds is None:
         return False
     into.seconds.extend(seconds)
     into.lines.extend(lines)
-    into.figures += map(",".join, zip(*texts, strict=True))
+    into.figures.extend(texts)
     if layout.symbol is not None:
         into.symbols |= {symbol.strip().upper() for symbol in set(columns[layout.symbol])} - {""}
     return True
@@ -135,7 +124,7 @@ def _read_row(line: int, cells: list[str], layout: Layout, into: Rows) -> None:
         into.remark(_OUTSIDE, line)
     into.seconds.append(seconds)
     into.lines.append(line)
-    into.figures.append(",".join(map(plain, (*numbers, candle.volume))))
+    into.figures.extend([plain(number)] for number in (*numbers, candle.volume))
     if layout.symbol is not None and cells[layout.symbol].strip():
         into.symbols.add(cells[layout.symbol].strip().upper())
 

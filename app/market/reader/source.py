@@ -18,9 +18,11 @@ from app.market.reader.numbers import looks_numeric
 from app.market.reader.options import Unreadable
 
 MAX_BYTES = 2 << 30  # unpacked. Ten years of one-minute candles are from 0.3 to 0.8 GB
+MAX_ROWS = 10_000_000  # 19 years of one-minute candles
 MAX_LINE_CHARACTERS = 20_000
 MAX_COLUMNS = 200
 MAX_MEMBERS = 5000
+_SPARE_ROWS = 2 * MAX_MEMBERS  # for headings, and whatever else is no candle
 _BLOCK = 1 << 20
 _TOO_LARGE = f"it is over the limit of {MAX_BYTES >> 30} GB, unpacked. Split it by year"
 _SEPARATORS = (",", ";", "\t", "|", " ")
@@ -52,6 +54,25 @@ class Source:
 
 def sources(path: Path) -> Iterator[Source]:
     """One for each file in a zip, or the one. Read each to its end before asking for the next."""
+    _check_length(path)
+    for file, member in _unpacked(path):
+        yield _source(file, member)
+
+
+def _check_length(path: Path) -> None:
+    """Counting takes a twentieth of the time that reading does, so a file that is too long is refused first."""
+    count = 0
+    for file, _ in _unpacked(path):
+        blocks = _blocks(file)
+        first = next(blocks)
+        marks, what = ("[{", "lists and objects") if _JSON_START.match(first) else ("\n", "lines")
+        for block in chain([first], blocks):
+            count += sum(map(block.count, marks))
+            if count > MAX_ROWS + _SPARE_ROWS:
+                raise Unreadable(f"it is over the limit of {MAX_ROWS:,} {what}. Split it by year")
+
+
+def _unpacked(path: Path) -> Iterator[tuple[IO[bytes], str | None]]:
     if not path.is_file():
         raise Unreadable("it is a folder, not a file" if path.is_dir() else "there is no such file")
     if path.stat().st_size > MAX_BYTES:
@@ -62,11 +83,11 @@ def sources(path: Path) -> Iterator[Source]:
         if magic.startswith(b"\x1f\x8b"):
             _check_gzip_size(file)
             with gzip.open(file) as unpacked:
-                yield _source(unpacked, None)  # type: ignore[arg-type]
+                yield unpacked, None  # type: ignore[misc]
         elif magic in (b"PK\x03\x04", b"PK\x05\x06"):
             yield from _zip_members(file)
         else:
-            yield _source(file, None)
+            yield file, None
 
 
 UNPACKING_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError)
@@ -81,7 +102,7 @@ def _check_gzip_size(file: IO[bytes]) -> None:
     file.seek(0)
 
 
-def _zip_members(file: IO[bytes]) -> Iterator[Source]:
+def _zip_members(file: IO[bytes]) -> Iterator[tuple[IO[bytes], str]]:
     with zipfile.ZipFile(file) as archive:
         if any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist()):
             raise Unreadable("it is a spreadsheet's own format. Save it as CSV")
@@ -95,7 +116,7 @@ def _zip_members(file: IO[bytes]) -> Iterator[Source]:
             raise Unreadable("the zip has a password. Unpack it first")
         for member in members:
             with archive.open(member) as unpacked:
-                yield _source(unpacked, member.filename)
+                yield unpacked, member.filename
 
 
 def _encoding(head: bytes) -> str:
@@ -145,8 +166,12 @@ def _source(file: IO[bytes], member: str | None) -> Source:
     blocks = _blocks(file)
     first = next(blocks)
     if start := _JSON_START.match(first):
-        text = "".join(chain([first[start.end() :]], blocks))
-        return Source(member, "record", ",", json_rows(text.rstrip().removesuffix("```")))
+        text = bytearray()
+        for block in chain([first[start.end() :]], blocks):
+            text += block.encode()
+        tail = text[-_BLOCK:]
+        text[-_BLOCK:] = tail.rstrip().removesuffix(b"```")
+        return Source(member, "record", ",", json_rows(text))
     if re.match(r"\s*<(!doctype|html|\?xml)", first, re.IGNORECASE):
         raise Unreadable("it is a web page, not candles. The download may have failed")
     lines = chain.from_iterable(_lines(chain([first], blocks)))
@@ -179,4 +204,8 @@ def _numbers_found(lines: list[str], separator: str) -> int:
 
 def _split(lines: Iterator[str], separator: str) -> Iterator[Row]:
     blank = f' \t"\xa0{separator}'
-    return ((number, _cells(line, separator)) for number, line in enumerate(lines, 1) if line.strip(blank))
+    return (
+        (number, _cells(line, separator) if separator == " " or '"' in line else line.split(separator))
+        for number, line in enumerate(lines, 1)
+        if line.strip(blank)
+    )

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
@@ -14,6 +15,7 @@ from app.market.reader.options import Unreadable, find_zone
 
 DAY_SECONDS = 86_400
 _LAST = 4_102_444_800  # 2100-01-01
+_UNIX_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
 _MONTH_NAMES = (
     "january enero|february febrero|march marzo|april abril|may mayo|june junio|july julio|august agosto|"
@@ -36,6 +38,7 @@ _DATE = (
 )
 _STAMP = re.compile(rf"{_DATE}(?:(?:t|,? |_| - | at |(?<=\d{{8}})){_CLOCK})?", re.ASCII)
 _TIME_OF_DAY = re.compile(_CLOCK, re.ASCII)
+_PLAIN_CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
 _GROUPED = re.compile(r"\d{1,3}([,. '])\d{3}(?:\1\d{3}){2,5}", re.ASCII)
 _NUMBER = re.compile(r"\d{1,19}(?:[.,]\d{1,15})?(?:e\+?\d{1,2})?", re.ASCII)
 
@@ -152,6 +155,38 @@ def _density(times: Sequence[datetime | None]) -> float:
     return min(steps) * len(steps) / sum(steps) if steps else 1.0
 
 
+def _whole_epochs(cells: Sequence[str]) -> list[float] | None:
+    cells = [cell.removesuffix(".0") for cell in cells] if cells[0].endswith(".0") else cells
+    digits = "".join(cells)
+    if not (digits.isascii() and digits.isdigit() and all(cells) and max(map(len, cells)) <= 19):
+        return None
+    scale = 1000 ** max((len(cells[0]) - 8) // 3, 0)
+    seconds = [each / scale for each in map(int, cells)]
+    return seconds if min(seconds) >= 3e8 and max(seconds) < _LAST else None
+
+
+def _iso_times(cells: Sequence[str]) -> list[datetime] | None:
+    if len(set(map(len, cells))) == 1 and cells[0][4:5] == "-" and cells[0][10:11] in "T ":
+        with suppress(ValueError):
+            return list(map(datetime.fromisoformat, cells))
+    return None
+
+
+def _dates_and_clocks(cells: Sequence[str], day_first: bool) -> list[datetime] | None:
+    """Minutes share their dates, so each date is parsed once."""
+    dates, _, clocks = zip(*(cell.rpartition(" ") for cell in cells), strict=True)
+    midnights, since = {}, {}
+    for clock in set(clocks):
+        if (match := _PLAIN_CLOCK.fullmatch(clock)) is None:
+            return None
+        since[clock] = timedelta(0, int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3] or 0))
+    for date in set(dates):
+        if (midnight := _from_text(_tidy(f"{date} 00:00:00"), day_first)) is None or midnight.tzinfo or len(date) > 60:
+            return None
+        midnights[date] = midnight
+    return [midnights[date] + since[clock] for date, clock in zip(dates, clocks, strict=True)]
+
+
 @dataclass
 class TimeReader:
     """One column's cells as Unix seconds."""
@@ -164,34 +199,30 @@ class TimeReader:
     _repeated: Counter[datetime] = field(default_factory=Counter)
 
     def read_all(self, cells: Sequence[str]) -> list[float] | None:
-        """The quick way, for a column of ISO times with a zone or of whole seconds. None if that isn't what it is."""
-        try:
-            if self.kind == "epoch":
-                seconds: list[float] = list(map(int, cells))
-                scale = 1000 ** ((len(cells[0]) - 8) // 3)
-                seconds = seconds if scale == 1 else [each / scale for each in seconds]
-                return seconds if min(seconds) >= 3e8 and max(seconds) < _LAST else None
-            if (
-                self.kind != "text"
-                or len(set(map(len, cells))) > 1
-                or cells[0][4:5] != "-"
-                or cells[0][10:11] not in "T "
-            ):
-                return None
-            times = list(map(datetime.fromisoformat, cells))
-        except (ValueError, OverflowError):
+        """What `read` gives for each, but sooner. None, with nothing noted, if one of them is no time."""
+        if self.kind == "epoch" and (seconds := _whole_epochs(cells)):
+            return seconds
+        quick = self.kind == "text" and (_iso_times(cells) or _dates_and_clocks(cells, self.day_first))
+        times = quick or list(filter(None, map(self._parse, cells)))
+        years = set(map(attrgetter("year"), times))
+        if len(times) < len(cells) or not 1970 < min(years) <= max(years) < 2100:
             return None
-        if not 1970 < min(map(attrgetter("year"), times)) <= max(map(attrgetter("year"), times)) < 2100:
-            return None
-        return list(map(datetime.timestamp if all(map(attrgetter("tzinfo"), times)) else self._seconds, times))
+        if all(map(attrgetter("tzinfo"), times)):
+            return list(map(datetime.timestamp, times))
+        if self.zone is None and not any(map(attrgetter("tzinfo"), times)):
+            self.saw_no_zone = True
+            return [(time - _UNIX_EPOCH).total_seconds() for time in times]
+        return list(map(self._seconds, times))
 
     def read(self, cell: str) -> float | None:
+        time = self._parse(cell)
+        return self._seconds(time) if time and 1970 < time.year < 2100 else None
+
+    def _parse(self, cell: str) -> datetime | None:
         text = _tidy(cell)
         if self.kind == "text":
-            time = _from_text(text, self.day_first)
-        else:
-            time = _from_epoch(text) if self.kind == "epoch" else _from_day_count(text)
-        return self._seconds(time) if time and 1970 < time.year < 2100 else None
+            return _from_text(text, self.day_first)
+        return _from_epoch(text) if self.kind == "epoch" else _from_day_count(text)
 
     def _seconds(self, time: datetime) -> float:
         if time.tzinfo is not None:
