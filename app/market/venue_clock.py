@@ -49,9 +49,8 @@ class VenueClock:
                     raise VenueError(f"{self._venue.name} gave two different times")
                 if abs(offset) > _MAX_DISAGREEMENT:
                     raise VenueError(f"this host's clock and {self._venue.name}'s are {abs(offset).days} days apart")
-                log.warning(
-                    "This host's clock is %.0f s behind the venue's; going by the venue.", offset.total_seconds()
-                )
+                apart, side = abs(offset.total_seconds()), "behind" if offset > timedelta(0) else "ahead of"
+                log.warning("This host's clock is %.0f s %s the venue's; going by the venue.", apart, side)
         except VenueError as error:
             if self._is_confirmed():
                 return
