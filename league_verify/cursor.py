@@ -76,8 +76,10 @@ class Cursor:
     def take(self, kind: str, given: Mapping[str, Shape] = _NOTHING_GIVEN, /, **due: Any) -> Entry:
         """`given` are the fields that only the operator can know. `due` are the others, as the rules make them."""
         entry, seq = self.peek(), self.size
-        if entry.get("kind") != kind or any(
-            entry.get(name) != due[name] for name in ("machine", "robot") if name in due
+        if (
+            entry.get("kind") != kind
+            or ("machine" in due and entry.get("machine") != due["machine"])
+            or ("robot" in due and entry.get("robot") != due["robot"])
         ):
             raise self._out_of_place(kind, due)
         if entry.get("hour") != self.hour:
@@ -91,7 +93,7 @@ class Cursor:
             name = min(entry.keys() ^ {"kind", "seq", "hour", *given, *due})
             raise Fault("encoding", seq, f"{_named(entry)} {'has' if name in entry else 'lacks'} a field {shown(name)}")
         for name, value in due.items():
-            if entry[name] != value or type(value) is not str:
+            if entry[name] != value or (type(value) is not str and value is not None):
                 self.require_same(entry, name, value)
         self._next, self.size = None, seq + 1
         return entry

@@ -23,11 +23,15 @@ _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T(?:[01][0-9]|2[0-3]):[0-9]{2}:[0
 def parse_entry(line: bytes) -> Entry:
     """Raises ValueError, with the cause, unless the bytes are an entry's."""
     entry, text = _decode(_ENTRY_DECODER, line)
-    if any(space in text for space in "\t\r") or (" " in text and " " in _JSON_STRING.sub("", text)):
+    if "\t" in text or "\r" in text or (" " in text and " " in _outside_strings(text)):
         raise ValueError("it has white space between its values")
     if text.count("{") + text.count("[") > MAX_DEPTH:
         _check_depth(entry)
     return entry
+
+
+def _outside_strings(text: str) -> str:
+    return _JSON_STRING.sub("", text) if "\\" in text else "".join(text.split('"')[::2])
 
 
 def parse_document(raw: bytes) -> Entry:
@@ -74,11 +78,13 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> Entry:
 
 
 def _sorted_keys(pairs: list[tuple[str, Any]]) -> Entry:
-    value = _unique_keys(pairs)
-    keys = list(value)
-    if keys != sorted(keys) or not "".join(keys).isascii():
-        raise ValueError("its keys are not ASCII and sorted")
-    return value
+    previous = None
+    for key, _ in pairs:
+        if not key.isascii() or (previous is not None and key <= previous):
+            _unique_keys(pairs)
+            raise ValueError("its keys are not ASCII and sorted")
+        previous = key
+    return dict(pairs)
 
 
 def _small_integer(text: str) -> int:
@@ -107,8 +113,13 @@ def time_text(seconds: int) -> str:
 
 
 def is_time(value: Any) -> bool:
+    return type(value) is str and len(value) == 20 and _is_time_text(value)
+
+
+@lru_cache(maxsize=256)
+def _is_time_text(text: str) -> bool:
     try:
-        return type(value) is str and _TIME.fullmatch(value) is not None and seconds_of(value) >= 0
+        return _TIME.fullmatch(text) is not None and seconds_of(text) >= 0
     except ValueError:
         return False
 
@@ -127,7 +138,7 @@ def integer(least: int = 0, most: int = MAX_INTEGER) -> Shape:
 
 
 def one_of(*words: str) -> Shape:
-    return lambda value: value in words
+    return words.__contains__
 
 
 def optional(shape: Shape) -> Shape:
@@ -144,7 +155,17 @@ def map_of(shape: Shape) -> Shape:
 
 def record(**shapes: Shape) -> Shape:
     """An object with exactly these fields."""
-    return lambda value: type(value) is dict and value.keys() == shapes.keys() and misfit(value, shapes) is None
+    fields = tuple(shapes.items())
+
+    def fits(value: Any) -> bool:
+        if type(value) is not dict or len(value) != len(fields):
+            return False
+        for name, shape in fields:  # noqa: SIM110 - `all` takes half as long again, for every candle and decision
+            if name not in value or not shape(value[name]):
+                return False
+        return True
+
+    return fits
 
 
 def misfit(value: Entry, shapes: Mapping[str, Shape]) -> str | None:

@@ -41,13 +41,17 @@ class Key:
     def id(self) -> bytes:
         return sha256(self.name.encode() + b"\n" + bytes([self.algorithm]) + self.public).digest()[:4]
 
+    @cached_property
+    def _loaded(self) -> Ed25519PublicKey:
+        return Ed25519PublicKey.from_public_bytes(self.public)
+
     def named(self, name: str) -> "Key":
         """A league's one key signs each season under that season's origin."""
         return Key(name, self.public, self.algorithm)
 
     def signed(self, message: bytes, signature: bytes) -> bool:
         try:
-            Ed25519PublicKey.from_public_bytes(self.public).verify(signature, message)
+            self._loaded.verify(signature, message)
         except (InvalidSignature, ValueError):
             return False
         return True
@@ -135,13 +139,6 @@ def open_cosignature(line: str, body: str, witness: Key) -> int:
     if not witness.signed(f"cosignature/v1\ntime {time}\n{body}".encode(), signature[8:]):
         raise NoteError("the cosignature is bad")
     return time
-
-
-def cosigned_at(note: str | bytes, witness: Key) -> int | None:
-    """The earliest Unix time at which `witness` cosigned the note, or None if it has no line there."""
-    body, lines = split_note(note)
-    own = (line for line in lines if _signature_by(line, witness) is not None)
-    return min((open_cosignature(line, body, witness) for line in own), default=None)
 
 
 def _signed_parts(note: str | bytes, key: Key) -> tuple[str, str]:

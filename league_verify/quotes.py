@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import ROUND_HALF_EVEN, Context, Decimal
+from typing import NamedTuple
 
 from league_verify.accounts import Season
 from league_verify.cursor import Cursor
@@ -15,8 +16,7 @@ _QUOTES_SHAPES = {
 _TWELVE_DIGITS = Context(prec=12, rounding=ROUND_HALF_EVEN)
 
 
-@dataclass(frozen=True, slots=True)
-class Quote:
+class Quote(NamedTuple):
     bid: Decimal
     ask: Decimal
     time: str

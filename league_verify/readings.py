@@ -1,6 +1,7 @@
 """An hour's first step: the reading or the gap, and the brakes."""
 
 from decimal import Decimal
+from operator import itemgetter
 
 from league_verify.accounts import Machine, Season
 from league_verify.amounts import ZERO, money
@@ -8,6 +9,7 @@ from league_verify.cursor import Cursor
 from league_verify.encoding import HOUR, Entry, is_decimal, is_time, map_of, one_of, record, seconds_of
 from league_verify.faults import Fault, shown
 
+_PRICES = itemgetter("open", "high", "low", "close")
 _is_candle = record(open=is_decimal, high=is_decimal, low=is_decimal, close=is_decimal, volume=is_decimal)
 _READING_SHAPES = {
     "at": is_time,
@@ -40,7 +42,7 @@ def play_reading(cursor: Cursor, season: Season) -> Entry:
     require_time(reading, season, season.rules.reading_by_seconds)
     season.candles = reading["candles"]
     for coin, candle in season.candles.items():
-        opened, high, low, close = (Decimal(candle[name]) for name in ("open", "high", "low", "close"))
+        opened, high, low, close = map(Decimal, _PRICES(candle))
         if coin not in season.opening.coins or not (opened and close and 0 < low <= high):
             raise Fault("reading", reading["seq"], f"the candle of {shown(coin)} is unsound, or not of a listed coin")
         season.closes[coin] = close

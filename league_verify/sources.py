@@ -150,22 +150,23 @@ class Folder(Files):
     def __init__(self, path: Path, limits: Limits) -> None:
         super().__init__(limits)
         self.path = path
+        self._prefix = f"{path}{os.sep}"  # joining a `Path` takes longer than reading a small blob
         self._names = set(os.listdir(path))
 
     def strays(self, blobs: set[str]) -> list[str]:
         return sorted(self._names - {*EXPORT_FILES, "blobs"})
 
     def has(self, name: str) -> bool:
-        return os.path.lexists(self.path / name)
+        return os.path.lexists(self._prefix + name)
 
     def _open(self, name: str) -> IO[bytes]:
         # A pipe would block for ever, and a link could put one of the reader's own files into the report.
-        status = (self.path / name).lstat()
+        status = os.lstat(self._prefix + name)
         if not stat.S_ISREG(status.st_mode):
             raise Fault("files", None, f"{name} is not a plain file")
         if status.st_size > self.limits.total_bytes:
             raise self.too_large()
-        return (self.path / name).open("rb")
+        return open(self._prefix + name, "rb")
 
     def close(self) -> None:
         """Each file is closed once it is read."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
 from importlib import metadata
-from typing import Any
+from typing import Any, NamedTuple
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -24,6 +24,7 @@ STAMP_SHAPES = {
     "certificate": optional(is_hash),
 }
 _UNSTATED_ACCURACY_SECONDS = 60
+_RUN_BYTES = 1 << 18
 _OLDEST_CLIENT = (1, 0, 9)  # earlier ones had flaws in their verification
 
 
@@ -43,11 +44,32 @@ def read_roots(raw: bytes, name: object) -> list[x509.Certificate]:
         raise UsageError(f"{name} holds no certificate, in PEM or DER.") from None
 
 
+class _StampReply:
+    """The library asks for these parts several times over, and its own reply builds them anew each time."""
+
+    def __init__(self, reply: Any) -> None:
+        self._reply, self.tst_info, self.signed_data = reply, reply.tst_info, reply.signed_data
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._reply, name)
+
+
+class _Waiting(NamedTuple):
+    entry: Entry
+    seal: Seal
+    token: bytes
+    digest: bytes
+
+
 class Stamps:
+    """Tokens are a quarter quicker to open in a run than singly between entries, so they wait for `open_tokens`."""
+
     def __init__(self, opening: Opening, blobs: Blobs, readers_roots: list[x509.Certificate]) -> None:
         self._opening, self._blobs, self.readers_roots = opening, blobs, readers_roots
         self._library: Any = None
         self._verifiers: dict[tuple[str, str | None], tuple[list[Any], list[Any]]] = {}
+        self._waiting: list[_Waiting] = []
+        self._waiting_bytes = 0
         self.count = 0
         self.attested: list[Seal] = []
         self.premature = 0
@@ -58,7 +80,9 @@ class Stamps:
         return self._library is not None
 
     def check(self, entry: Entry, seal: Seal, note: str) -> None:
-        seq, time = entry["seq"], seconds_of(entry["time"])
+        seq = entry["seq"]
+        if self._waiting_bytes > _RUN_BYTES:
+            self.open_tokens(seq)
         if entry["size"] != seal.size:
             raise Fault("stamp", seq, f"the stamp is of size {entry['size']}, and this hour's seal of {seal.size}")
         if entry["authority"] not in self._opening.authorities:
@@ -70,16 +94,26 @@ class Stamps:
         if not self.count:
             self._library = stamp_library()
         self.count += 1
-        if not self.opened:
-            return
+        if self.opened:
+            self._waiting.append(_Waiting(entry, seal, token, sha256(note.encode()).digest()))
+            self._waiting_bytes += len(token)
+
+    def open_tokens(self, size: int) -> None:
+        """Those that wait among the first `size` entries."""
+        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        for stamp in waiting:
+            if stamp.entry["seq"] < size:
+                self._open(*stamp)
+
+    def _open(self, entry: Entry, seal: Seal, token: bytes, digest: bytes) -> None:
+        seq, time = entry["seq"], seconds_of(entry["time"])
         try:
-            reply = self._library.decode_timestamp_response(token)
+            reply = _StampReply(self._library.decode_timestamp_response(token))
             info = reply.tst_info
             stamped, accuracy = int(info.gen_time.timestamp()), _accuracy_seconds(info.accuracy)
             message = info.message_imprint.message
         except Exception:  # the library raises several kinds
             raise Fault("stamp", seq, "the token is not a granted RFC 3161 reply") from None
-        digest = sha256(note.encode()).digest()
         if message != digest:
             raise Fault("stamp", seq, "the token is of something other than this hour's seal")
         if stamped != time:

@@ -121,6 +121,8 @@ class _Verification:
             if fault.seq is not None:
                 log.confirm(fault.seq)
             raise
+        finally:
+            stamps.open_tokens(log.vouched)  # a bad one is an earlier fault than any that stopped the play
         report.proved += [
             f"All {log.latest.size:,} entries are signed by that key, and its {len(log.checkpoints):,} checkpoints "
             "only ever add to each other.",

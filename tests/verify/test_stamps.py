@@ -157,6 +157,19 @@ def test_a_forged_stamp(name, words, home, tsa, clock, stranger):
     assert words in verify(path).fault.message
 
 
+@pytest.mark.parametrize("run_bytes", [0, 1 << 18])
+def test_a_forged_stamp_is_blamed_before_later_damage_once_it_is_signed(
+    run_bytes, home, tsa, clock, stranger, monkeypatch
+):
+    monkeypatch.setattr("league_verify.stamps._RUN_BYTES", run_bytes)
+    path, seq = forged(home, tsa, clock, lambda note, hour, _: {"token": stranger.stamp(note, hour)})
+    assert fault_of(path) == ("stamp", seq)
+    lines = (path / "ledger.jsonl").read_bytes().splitlines(keepends=True)
+    for kept, fault in [(len(lines) - 1, ("stamp", seq)), (seq + 1, ("tree", seq + 1))]:
+        (path / "ledger.jsonl").write_bytes(b"".join(lines[:kept]))
+        assert fault_of(path) == fault
+
+
 def test_the_last_second_that_counts_with_the_signer_given_apart(home, tsa, clock):
     def just_in_time(note, hour, earlier):
         tsa.certificates = "none"

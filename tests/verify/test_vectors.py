@@ -98,8 +98,6 @@ def test_a_checkpoint_among_sixteen_other_signatures():
 def test_a_cosignature():
     witness = notes.parse_key(WITNESS_KEY, notes.WITNESS_KEY)
     assert notes.open_cosignature(COSIGNATURE, LOG_BODY, witness) == 1767225960
-    assert notes.cosigned_at(f"{LOG_NOTE}{COSIGNATURE}\n", witness) == 1767225960
-    assert notes.cosigned_at(LOG_NOTE, witness) is None
     with pytest.raises(NoteError, match="bad"):
         notes.open_cosignature(COSIGNATURE, LOG_BODY.replace("\n8\n", "\n9\n"), witness)
 
