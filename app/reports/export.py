@@ -1,9 +1,9 @@
 """A season's public files, as a folder or as one archive. `docs/ledger-format.md` defines them."""
 
 import io
-import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from enum import StrEnum
 from pathlib import Path
 
 import msgspec
@@ -20,10 +20,22 @@ from app.reports.standings import standings
 from app.rules.entries import Answer, Entry, Fault, Stamp
 from app.rules.fold import fold
 
-_OURS = re.compile(
-    r"(ledger|checkpoints|cosignatures)\.jsonl|checkpoint|(standings|diary)\.json|diary\.txt"
-    r"|(fills|trades|readings)\.csv|blobs"
-)
+_BLOBS = "blobs"
+
+
+class ExportFile(StrEnum):
+    """Every file of an export but its blobs."""
+
+    LEDGER = "ledger.jsonl"
+    CHECKPOINT = "checkpoint"
+    CHECKPOINTS = "checkpoints.jsonl"
+    COSIGNATURES = "cosignatures.jsonl"
+    STANDINGS = "standings.json"
+    DIARY = "diary.json"
+    DIARY_TEXT = "diary.txt"
+    FILLS = "fills.csv"
+    TRADES = "trades.csv"
+    READINGS = "readings.csv"
 
 
 def pretty_json(value: object) -> bytes:
@@ -51,27 +63,29 @@ def season_files(store: Store, number: int) -> Iterator[tuple[str, bytes]]:
     season = fold(entries)
     opening, days = season.opening, diary(entries)
     heading = f"Season {number}. {MODE_LABELS[opening.mode]}."
+    text = [heading, *(day.line for day in days.days), notice(opening.mode), ""]
+    notes = ({"size": each.size, "note": each.note.decode()} for each in checkpoints)
 
-    yield "ledger.jsonl", b"\n".join(lines) + b"\n"
-    yield "checkpoint", checkpoints[-1].note
-    yield "checkpoints.jsonl", _json_lines({"size": each.size, "note": each.note.decode()} for each in checkpoints)
-    yield "cosignatures.jsonl", _json_lines(_cosignatures(store, number, size))
-    yield "standings.json", pretty_json(standings(season))
-    yield "diary.json", pretty_json(days)
-    yield "diary.txt", "\n".join([heading, *(day.line for day in days.days), notice(opening.mode), ""]).encode()
-    yield "fills.csv", sheets.fills_sheet(opening, entries)
-    yield "trades.csv", sheets.trades_sheet(opening, entries)
-    yield "readings.csv", sheets.readings_sheet(opening, entries)
+    yield ExportFile.LEDGER, b"\n".join(lines) + b"\n"
+    yield ExportFile.CHECKPOINT, checkpoints[-1].note
+    yield ExportFile.CHECKPOINTS, _json_lines(notes)
+    yield ExportFile.COSIGNATURES, _json_lines(_cosignatures(store, number, size))
+    yield ExportFile.STANDINGS, pretty_json(standings(season))
+    yield ExportFile.DIARY, pretty_json(days)
+    yield ExportFile.DIARY_TEXT, "\n".join(text).encode()
+    yield ExportFile.FILLS, sheets.fills_sheet(opening, entries)
+    yield ExportFile.TRADES, sheets.trades_sheet(opening, entries)
+    yield ExportFile.READINGS, sheets.readings_sheet(opening, entries)
     for digest in public_blob_hashes(entries):
         if blob := store.blob(digest):
-            yield f"blobs/{digest}", blob.data
+            yield f"{_BLOBS}/{digest}", blob.data
 
 
 def export_folder(store: Store, number: int, out: Path) -> None:
     """An earlier export in `out` is replaced. Nobody else's file is."""
     try:
         found = {path.name for path in out.iterdir()} if out.exists() else set()
-        if "ledger.jsonl" not in found and (clash := sorted(filter(_OURS.fullmatch, found))):
+        if ExportFile.LEDGER not in found and (clash := sorted(found & {*ExportFile, _BLOBS})):
             raise BadInput(f"--out: {out} holds a {clash[0]} that is not from an export. Choose an empty folder.")
         written = set()
         for name, data in season_files(store, number):
@@ -79,7 +93,7 @@ def export_folder(store: Store, number: int, out: Path) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
             written.add(path)
-        for path in set(out.glob("blobs/" + "[0-9a-f]" * 64)) - written:
+        for path in set(out.glob(f"{_BLOBS}/" + "[0-9a-f]" * 64)) - written:
             path.unlink()
     except OSError as error:
         raise BadInput(f"--out: {error.filename or out} can't be written: {error.strerror}.") from None
@@ -107,7 +121,7 @@ def is_archived(store: Store, number: int, folder: Path) -> bool:
             held = set(archive.namelist())
     except (FileNotFoundError, zipfile.BadZipFile):
         return False
-    lacking = (digest for digest in public_blob_hashes(store.entries(number)) if f"blobs/{digest}" not in held)
+    lacking = (digest for digest in public_blob_hashes(store.entries(number)) if f"{_BLOBS}/{digest}" not in held)
     return not any(map(store.blob, lacking))
 
 

@@ -74,6 +74,11 @@ class SeasonView:
         return self.season.size
 
     @property
+    def is_over(self) -> bool:
+        """Closed or stopped: nothing more can be added to it."""
+        return self.season.ending is not None
+
+    @property
     def day(self) -> int:
         """The latest day that anything has happened in."""
         return self.season.day_of(self.opening.start + max(len(self.hours) - 1, 0) * HOUR)

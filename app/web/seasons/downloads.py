@@ -6,12 +6,12 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import IO, Annotated, Any, Literal, get_args
+from typing import IO, Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 
-from app.reports.export import archive_bytes, archive_name
+from app.reports.export import ExportFile, archive_bytes, archive_name
 from app.web.caching import IMMUTABLE
 from app.web.public import SeasonNumber, ThePublic
 from app.web.site import Site
@@ -20,18 +20,6 @@ from app.web.view import SeasonView
 
 router = APIRouter(prefix="/api/seasons/{season}", tags=["downloads"])
 
-FileName = Literal[
-    "ledger.jsonl",
-    "checkpoint",
-    "checkpoints.jsonl",
-    "cosignatures.jsonl",
-    "standings.json",
-    "diary.json",
-    "diary.txt",
-    "fills.csv",
-    "trades.csv",
-    "readings.csv",
-]
 _TYPES = {"jsonl": "application/jsonl", "json": "application/json", "csv": "text/csv", "zip": "application/zip"}
 _CHUNK = 1 << 18
 
@@ -58,7 +46,7 @@ class Archives:
     def open(self, site: Site, view: SeasonView) -> IO[bytes]:
         path, note = site.home.archives / archive_name(view.number), view.checkpoint.note
         with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(path) as written:
-            if written.read("checkpoint") == note:
+            if written.read(ExportFile.CHECKPOINT) == note:
                 return path.open("rb")
         with self._lock:
             if self._built is None or self._built[0] != note:
@@ -85,7 +73,7 @@ def _one_of(*kinds: str) -> dict[int | str, dict[str, Any]]:
 def list_downloads(public: ThePublic, season: SeasonNumber) -> Response:
     """Where the season's files are."""
     base = f"/api/seasons/{public.season(season).number}"
-    files = [Download(name, f"{base}/downloads/{name}") for name in get_args(FileName)]
+    files = [Download(name.value, f"{base}/downloads/{name}") for name in ExportFile]
     return reply(Downloads(Download(archive_name(season), f"{base}/archive"), files))
 
 
@@ -104,7 +92,7 @@ def get_archive(public: ThePublic, archives: TheArchives, season: SeasonNumber) 
     response_class=StreamingResponse,
     responses=_one_of("application/jsonl", "application/json", "text/csv", "text/plain"),
 )
-def get_file(public: ThePublic, archives: TheArchives, season: SeasonNumber, name: FileName) -> Response:
+def get_file(public: ThePublic, archives: TheArchives, season: SeasonNumber, name: ExportFile) -> Response:
     """One file of the export."""
     view = public.season(season)
     file = archives.open(public.site, view)
@@ -124,6 +112,6 @@ def _attachment(view: SeasonView, name: str, size: int, chunks: Iterator[bytes])
         "Content-Disposition": f'attachment; filename="{name}"',
         "Content-Length": str(size),
         "ETag": f'W/"{view.checkpoint.root.hex()[:24]}-{size}"',
-        "Cache-Control": IMMUTABLE if view.season.ending else "no-cache",
+        "Cache-Control": IMMUTABLE if view.is_over else "no-cache",
     }
     return StreamingResponse(chunks, headers=headers, media_type=_TYPES.get(name.rpartition(".")[2], "text/plain"))
