@@ -49,6 +49,7 @@ def failure(request: Request, status: int, message: str, headers: Mapping[str, s
         code = _CODES.get(status) or HTTPStatus(status).phrase.lower().replace(" ", "_")
         body = msgspec.json.encode(Failure(Problem(status, code, message.encode(errors="replace").decode())))
         response = Response(body, status, media_type="application/json")
+    # What is missing now may be there in a minute.
     response.headers.update({"Cache-Control": "no-store", **(headers or {})})
     return response
 

@@ -69,7 +69,7 @@ class Follower:
                 return view
         with self._old_lock:
             view = self._old.get(number)
-            if view is None or view.season.ending is None:
+            if view is None or not view.is_over:
                 view = self._caught_up(number, view)
             if view:
                 self._old[number] = view

@@ -33,10 +33,10 @@ QUIET = [
 
 
 @contextmanager
-def served(home_or_app, clock=None, port=0):
-    """Yields the site's address."""
+def served(home_or_app, clock=None, port=0, **options):
+    """Yields the site's address. `options` are uvicorn's."""
     app = create_app(home_or_app, clock) if isinstance(home_or_app, Home) else home_or_app
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5))
+    server = uvicorn.Server(uvicorn.Config(app, **{"log_level": "warning", "timeout_graceful_shutdown": 5} | options))
     with listen("127.0.0.1", port) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         url = address_of(listener)

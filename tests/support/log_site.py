@@ -1,17 +1,14 @@
 """A league's site on loopback, which a test can point at another history or make lie."""
 
-import socket
-import threading
-import time
 from base64 import b64encode
 from hashlib import sha256
 
-import uvicorn
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from app.rules.book import Rules
 from app.rules.records import Decision
 from app.web.application import create_app
+from tests.support.browser import served
 from tests.support.seasons import BTC, Game, idle, wild_market
 
 
@@ -71,20 +68,11 @@ class LogSite:
         await send({"type": "http.response.body", "body": body})
 
     def __enter__(self):
-        listener = socket.socket(proto=socket.IPPROTO_TCP)
-        listener.bind(("127.0.0.1", 0))
-        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        config = uvicorn.Config(self, lifespan="off", log_config=None, interface="asgi3", timeout_graceful_shutdown=1)
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
-        self._thread.start()
-        while not self._server.started:
-            assert self._thread.is_alive()
-            time.sleep(0.01)
+        self._serving = served(self, lifespan="off", log_config=None, interface="asgi3", timeout_graceful_shutdown=1)
+        self.url = self._serving.__enter__()
         return self
 
     def __exit__(self, *_):
-        self._server.should_exit = True
-        self._thread.join()
+        self._serving.__exit__(None, None, None)
         for app in self._apps:
             app.state.site.store.close()

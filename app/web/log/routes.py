@@ -18,7 +18,9 @@ from app.ledger.checkpoints import Checkpoint
 from app.ledger.cosignatures import MAX_WITNESSES, Cosignature, NotAccepted, WitnessKey
 from app.ledger.database import Unavailable
 from app.ledger.store import Store
+from app.web.caching import IMMUTABLE
 from app.web.log.index import LogIndex, log_index
+from app.web.public import SeasonNumber
 from app.web.site import TheSite
 
 MAX_ENTRIES = 5000
@@ -26,11 +28,9 @@ MAX_CHECKPOINTS = 1000
 MAX_NOTE_BYTES = 16_384
 MAX_UPLOAD_SECONDS = 10
 
-_FOR_EVER = "public, max-age=31536000, immutable"
 _ASK_AGAIN = "no-cache"  # a witness must see a seal within minutes
 _TEXT, _LINES, _BYTES = "text/plain", "application/x-ndjson", "application/octet-stream"
 
-SeasonNumber = Annotated[int, Path(ge=1, le=2**31 - 1, description="The season's number.")]
 Count = Annotated[int, Query(ge=0, le=2**53 - 1)]
 
 log = logging.getLogger(__name__)
@@ -83,21 +83,15 @@ def _gives(media_type: str) -> dict[str, Any]:
 
 
 def _reply(content: bytes, media_type: str, caching: str, **headers: str) -> Response:
-    headers |= {"Cache-Control": caching, "X-Content-Type-Options": "nosniff"}
-    return Response(content, media_type=media_type, headers=headers)
-
-
-def _refuse(status: int, message: str) -> HTTPException:
-    # What is missing now may be there in a minute.
-    return HTTPException(status, message, headers={"Cache-Control": "no-store"})
+    return Response(content, media_type=media_type, headers=headers | {"Cache-Control": caching})
 
 
 def _latest(store: Store, season: int, covering: int = 0) -> Checkpoint:
     latest = store.checkpoint(season)
     if latest is None:
-        raise _refuse(404, f"There is no season {season}, or it has no checkpoint yet.")
+        raise HTTPException(404, f"There is no season {season}, or it has no checkpoint yet.")
     if covering > latest.size:
-        raise _refuse(404, f"Season {season} has {latest.size} public entries, not {covering}.")
+        raise HTTPException(404, f"Season {season} has {latest.size} public entries, not {covering}.")
     return latest
 
 
@@ -119,9 +113,9 @@ def log_overview(site: TheSite, request: Request, response: Response) -> LogInde
 def log_blob(site: TheSite, digest: Annotated[str, Path(alias="hash", pattern="^[0-9a-f]{64}$")]) -> Response:
     blob = site.store.blob(digest)
     if blob is None:
-        raise _refuse(404, "There is no public blob with that hash.")
+        raise HTTPException(404, "There is no public blob with that hash.")
     # A conversation is a stranger's text, and no browser may take it for a page.
-    return _reply(blob.data, _BYTES, _FOR_EVER, **{"Content-Disposition": f'attachment; filename="{digest}"'})
+    return _reply(blob.data, _BYTES, IMMUTABLE, **{"Content-Disposition": f'attachment; filename="{digest}"'})
 
 
 @router.get("/{season}/checkpoint", summary="A signed checkpoint, with its cosignatures", **_gives(_TEXT))
@@ -132,7 +126,7 @@ def log_checkpoint(
 ) -> Response:
     checkpoint = _latest(site.store, season) if size is None else site.store.checkpoint(season, size)
     if checkpoint is None:
-        raise _refuse(404, f"Season {season} has no checkpoint of size {size}.")
+        raise HTTPException(404, f"Season {season} has no checkpoint of size {size}.")
     cosigned = cosignatures.of_checkpoint(site.store, season, checkpoint.size)[:MAX_WITNESSES]
     return _reply(checkpoint.note + _joined(each.line.encode() for each in cosigned), _TEXT, _ASK_AGAIN)
 
@@ -142,7 +136,7 @@ def log_checkpoints(site: TheSite, season: SeasonNumber, after: Count = 0) -> Re
     _latest(site.store, season)
     page = site.store.checkpoints(season, after, MAX_CHECKPOINTS)
     lines = (codec.encode({"note": each.note.decode(), "size": each.size}) for each in page)
-    return _reply(_joined(lines), _LINES, _FOR_EVER if len(page) == MAX_CHECKPOINTS else _ASK_AGAIN)
+    return _reply(_joined(lines), _LINES, IMMUTABLE if len(page) == MAX_CHECKPOINTS else _ASK_AGAIN)
 
 
 @router.get("/{season}/cosignatures", summary="Cosignatures of checkpoints larger than `after`", **_gives(_LINES))
@@ -155,17 +149,17 @@ def log_cosignatures(site: TheSite, season: SeasonNumber, after: Count = 0) -> R
 @router.get("/{season}/entries", summary="Entries from `start` up to, but not including, `end`", **_gives(_LINES))
 def log_entries(site: TheSite, season: SeasonNumber, start: Count, end: Count) -> Response:
     if not 0 <= end - start <= MAX_ENTRIES:
-        raise _refuse(422, f"end must be from start to start + {MAX_ENTRIES}.")
+        raise HTTPException(422, f"end must be from start to start + {MAX_ENTRIES}.")
     _latest(site.store, season, covering=end)
-    return _reply(_joined(site.store.lines(season, start, end)), _LINES, _FOR_EVER)
+    return _reply(_joined(site.store.lines(season, start, end)), _LINES, IMMUTABLE)
 
 
 @router.get("/{season}/proof/inclusion", summary="Proof that an entry is in the tree of `size` entries")
 def log_inclusion(site: TheSite, response: Response, season: SeasonNumber, index: Count, size: Count) -> InclusionProof:
     if index >= size:
-        raise _refuse(422, "index must be less than size.")
+        raise HTTPException(422, "index must be less than size.")
     _latest(site.store, season, covering=size)
-    response.headers["Cache-Control"] = _FOR_EVER
+    response.headers["Cache-Control"] = IMMUTABLE
     return InclusionProof(index, size, _base64(site.store.inclusion_proof(season, index, size)))
 
 
@@ -174,9 +168,9 @@ def log_consistency(
     site: TheSite, response: Response, season: SeasonNumber, old: Count, new: Count
 ) -> ConsistencyProof:
     if old > new:
-        raise _refuse(422, "old must not be more than new.")
+        raise HTTPException(422, "old must not be more than new.")
     _latest(site.store, season, covering=new)
-    response.headers["Cache-Control"] = _FOR_EVER
+    response.headers["Cache-Control"] = IMMUTABLE
     return ConsistencyProof(old, new, _base64(site.store.consistency_proof(season, old, new)))
 
 
@@ -205,9 +199,9 @@ async def _note_sent(request: Request) -> bytes:
             async for chunk in request.stream():
                 note += chunk
                 if len(note) > MAX_NOTE_BYTES:
-                    raise _refuse(413, f"A note is at most {MAX_NOTE_BYTES} bytes.")
+                    raise HTTPException(413, f"A note is at most {MAX_NOTE_BYTES} bytes.")
     except (TimeoutError, ClientDisconnect):
-        raise _refuse(408, f"The note must arrive within {MAX_UPLOAD_SECONDS} seconds.") from None
+        raise HTTPException(408, f"The note must arrive within {MAX_UPLOAD_SECONDS} seconds.") from None
     return note
 
 
@@ -216,10 +210,10 @@ def _accept(store: Store, season: int, note: bytes, witnesses: Iterable[WitnessK
     text, _, signatures = note.rpartition(b"\n\n")
     fields, body = text.split(b"\n"), text + b"\n"
     if len(fields) != 3 or not fields[1].isdigit() or len(fields[1]) > 16:
-        raise _refuse(400, "Send the checkpoint's note, with your own signature line added.")
+        raise HTTPException(400, "Send the checkpoint's note, with your own signature line added.")
     checkpoint = store.checkpoint(season, int(fields[1]))
     if checkpoint is None or not checkpoint.note.startswith(body + b"\n"):
-        raise _refuse(409, f"That is not a checkpoint of season {season}.")
+        raise HTTPException(409, f"That is not a checkpoint of season {season}.")
     lines, now = signatures.split(b"\n"), datetime.now(UTC)
     try:
         found = {key.text: line for key in witnesses if (line := key.cosignature(body, lines, now))}
@@ -228,8 +222,8 @@ def _accept(store: Store, season: int, note: bytes, witnesses: Iterable[WitnessK
         for witness, line in found.items():
             cosignatures.add(store, season, Cosignature(checkpoint.size, witness, line))
     except NotAccepted as error:
-        raise _refuse(403, str(error)) from None
+        raise HTTPException(403, str(error)) from None
     except Unavailable as error:
         log.error("A cosignature was not stored. %s", error)
-        raise _refuse(503, "The cosignature can't be stored now. Try again later.") from None
+        raise HTTPException(503, "The cosignature can't be stored now. Try again later.") from None
     return Accepted(checkpoint.size, list(found))

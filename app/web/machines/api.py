@@ -99,20 +99,20 @@ def list_machines(public: ThePublic, season: SeasonNumber) -> Response:
     """In rank order: what each declared, how it stands, and what its model has cost."""
     view = public.season(season)
     machines = [machine_detail(view, row.name) for row in view.standings.machines]
-    return reply(MachineList(machines), final=view.season.ending is not None)
+    return reply(MachineList(machines), final=view.is_over)
 
 
 @router.get("/machines/{name}", responses=gives(MachineDetail))
 def get_machine(public: ThePublic, season: SeasonNumber, name: str) -> Response:
     view = public.season(season)
-    return reply(machine_detail(view, name), final=view.season.ending is not None)
+    return reply(machine_detail(view, name), final=view.is_over)
 
 
 @router.get("/machines/{name}/robots", responses=gives(RobotList))
 def list_robots(public: ThePublic, season: SeasonNumber, name: str) -> Response:
     """Guardians, then hunters in order of birth, the dead included."""
     view = public.season(season)
-    return reply(RobotList(robot_states(view, name)), final=view.season.ending is not None)
+    return reply(RobotList(robot_states(view, name)), final=view.is_over)
 
 
 @router.get("/decisions", responses=gives(AnswerPage))
@@ -123,4 +123,4 @@ def list_decisions(
     view = public.season(season)
     seqs, following = page_of(view.answers if machine is None else machine_of(view, machine).answers, cursor, limit)
     page = {"items": entries_at(public.site.store, season, seqs), "next": following}
-    return reply(page, final=view.season.ending is not None or following is not None)
+    return reply(page, final=view.is_over or following is not None)

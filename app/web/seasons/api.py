@@ -17,7 +17,6 @@ from app.web.seasons.graduation import Graduation, graduation
 from app.web.seasons.hour import HourState, hour_state
 from app.web.seasons.summaries import Seasons, SeasonSummary, seasons, summary
 from app.web.typed import Cursor, Limit, gives, page_of, reply
-from app.web.view import SeasonView
 
 router = APIRouter(prefix="/api/seasons", tags=["seasons"])
 
@@ -44,10 +43,6 @@ class LedgerPage:
     next: int | None
 
 
-def is_over(view: SeasonView) -> bool:
-    return view.season.ending is not None
-
-
 @router.get("", responses=gives(Seasons))
 def list_seasons(public: ThePublic) -> Response:
     """Every season, the all-time points, and the season that has been announced."""
@@ -68,21 +63,21 @@ def get_season(public: ThePublic, season: SeasonNumber) -> Response:
         checkpoint=view.checkpoint.note.decode(),
         notice=notice(view.opening.mode),
     )
-    return reply(detail, final=is_over(view))
+    return reply(detail, final=view.is_over)
 
 
 @router.get("/{season}/standings", responses=gives(Standings))
 def get_standings(public: ThePublic, season: SeasonNumber) -> Response:
     """The machines in rank order: the same bytes as an export's `standings.json`."""
     view = public.season(season)
-    return reply(pretty_json(view.standings), final=is_over(view))
+    return reply(pretty_json(view.standings), final=view.is_over)
 
 
 @router.get("/{season}/diary", responses=gives(Diary))
 def get_diary(public: ThePublic, season: SeasonNumber, lang: Language = "en") -> Response:
     """One line a day. In English it is the same bytes as an export's `diary.json`."""
     view = public.season(season)
-    return reply(pretty_json(diary(view.days, lang)), final=is_over(view))
+    return reply(pretty_json(diary(view.days, lang)), final=view.is_over)
 
 
 @router.get("/{season}/diary/{day}", responses=gives(DiaryDay))
@@ -98,7 +93,7 @@ def get_day(public: ThePublic, season: SeasonNumber, day: DayNumber, lang: Langu
 def get_graduation(public: ThePublic, season: SeasonNumber) -> Response:
     """The five gates of each machine, with the figure and the threshold of each."""
     view = public.season(season)
-    return reply(graduation(view), final=is_over(view))
+    return reply(graduation(view), final=view.is_over)
 
 
 @router.get("/{season}/readings", responses=gives(ReadingPage))
@@ -107,7 +102,7 @@ def list_readings(public: ThePublic, season: SeasonNumber, cursor: Cursor = 0, l
     view = public.season(season)
     seqs, following = page_of(view.readings, cursor, limit)
     page = {"items": entries_at(public.site.store, season, seqs), "next": following}
-    return reply(page, final=is_over(view) or following is not None)
+    return reply(page, final=view.is_over or following is not None)
 
 
 @router.get("/{season}/ledger", responses=gives(LedgerPage))
@@ -119,4 +114,4 @@ def list_entries(public: ThePublic, season: SeasonNumber, cursor: Cursor = 0, li
     stop = min(cursor + limit, view.size)
     items = [msgspec.Raw(line) for line in public.site.store.lines(season, cursor, stop)]
     more = stop < view.size
-    return reply({"items": items, "next": stop if more else None}, final=is_over(view) or more)
+    return reply({"items": items, "next": stop if more else None}, final=view.is_over or more)

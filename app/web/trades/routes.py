@@ -34,14 +34,14 @@ def list_trades(
     seqs, following = page_of(_trades(view, machine), cursor, limit)
     items = [trade_summary(view.trades[seq]) for seq in seqs]
     settled = following is not None and all(item.closed for item in items)
-    return reply(TradePage(items, following), final=view.season.ending is not None or settled)
+    return reply(TradePage(items, following), final=view.is_over or settled)
 
 
 @router.get("/api/seasons/{season}/trades/{seq}", responses=gives(Receipt))
 def get_receipt(public: ThePublic, season: SeasonNumber, seq: Seq) -> Response:
     """The receipt of the trade that this fill belongs to, with proofs against the latest checkpoint."""
     view = public.season(season)
-    return reply(receipt(public.site.store, view, seq), final=view.season.ending is not None)
+    return reply(receipt(public.site.store, view, seq), final=view.is_over)
 
 
 @router.get("/seasons/{season}/trades", include_in_schema=False)
