@@ -9,6 +9,7 @@ from fastapi import APIRouter, HTTPException, Response
 
 from app.web import features
 from app.web.caching import IMMUTABLE
+from app.web.language import N_
 
 router = APIRouter(include_in_schema=False)
 
@@ -41,7 +42,7 @@ def static(name: str) -> str:
 @router.get("/static/{name:path}")
 async def static_file(name: str, v: str = "") -> Response:
     if name not in _files():
-        raise HTTPException(404, "There is no such file.")
+        raise HTTPException(404, N_("There is no such file."))
     data, version = _read(name)
     kind = _TYPES.get(Path(name).suffix) or mimetypes.guess_type(name)[0] or "text/plain"
     lasting = v == version or name.endswith(".woff2")

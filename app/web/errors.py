@@ -20,6 +20,12 @@ from app.web.pages import render
 log = logging.getLogger(__name__)
 
 _DATABASE_DOWN = N_("The league's database can't be reached just now. Try again in a moment.")
+_MALFORMED = N_("Part of the request is malformed or out of range.")
+# The router's own refusals carry the bare name of their status.
+_ROUTER_SAYS = {
+    "Not Found": N_("There is nothing at this address."),
+    "Method Not Allowed": N_("This address does not take that kind of request."),
+}
 # Written out, because Python renamed these phrases in 3.13.
 _CODES = {413: "too_large", 414: "too_large", 416: "bad_range", 422: "invalid"}
 
@@ -42,12 +48,18 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def failure(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+def failure(
+    request: Request, status: int, message: str, headers: Mapping[str, str] | None = None, *, detail: str = ""
+) -> Response:
+    """`detail` is a library's English, which no catalogue holds. A page shows it under the message; JSON, instead."""
     if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api/"):
-        response: Response = render(request, "error.html", status_code=status, status=status, message=message)
+        response: Response = render(
+            request, "error.html", status_code=status, status=status, message=message, detail=detail
+        )
     else:
         code = _CODES.get(status) or HTTPStatus(status).phrase.lower().replace(" ", "_")
-        body = msgspec.json.encode(Failure(Problem(status, code, message.encode(errors="replace").decode())))
+        text = (detail or message).encode(errors="replace").decode()
+        body = msgspec.json.encode(Failure(Problem(status, code, text)))
         response = Response(body, status, media_type="application/json")
     # What is missing now may be there in a minute.
     response.headers.update({"Cache-Control": "no-store", **(headers or {})})
@@ -57,14 +69,14 @@ def failure(request: Request, status: int, message: str, headers: Mapping[str, s
 def install(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
-        message = N_("There is nothing at this address.") if error.detail == "Not Found" else str(error.detail)
-        return failure(request, error.status_code, message, error.headers)
+        message = str(error.detail)
+        return failure(request, error.status_code, _ROUTER_SAYS.get(message, message), error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         # The value itself is never echoed: it could be a PIN.
         issues = (f"{str(issue['loc'][-1])[:40]}: {issue['msg']}" for issue in error.errors()[:5])
-        return failure(request, 422, "; ".join(issues) + ".")
+        return failure(request, 422, _MALFORMED, detail="; ".join(issues) + ".")
 
     @app.exception_handler(Unavailable)
     @app.exception_handler(PoolTimeout)

@@ -78,7 +78,7 @@ def _accepted(header: str) -> tuple[Reader, ...]:
 
 @cache
 def catalogue(language: Language) -> dict[tuple[str | None, str], tuple[str, ...]]:
-    """The forms of each message, by its context and English text. The frame's own wording wins a clash."""
+    """The forms of each message, by its context and English text."""
     messages = {}
     for path in [*features.having(f"{language}.po").values(), *features.FRAME.glob(f"{language}.po")]:
         with path.open("rb") as file:

@@ -2,11 +2,13 @@
 
 import re
 import tomllib
+from collections import defaultdict
 from html.parser import HTMLParser
 from typing import get_args
 
 import pytest
 from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_file
+from babel.messages.pofile import read_po
 from jinja2 import nodes
 
 from app.files import bundled
@@ -79,6 +81,31 @@ def test_every_marked_message_has_spanish_with_the_same_placeholders():
                 faults.append(f"{path.relative_to(features.FRAME)}: other placeholders in {forms[0]!r}")
     assert faults == []
     assert seen > 300
+
+
+def test_a_message_has_one_spanish_wording_in_all_the_catalogues():
+    wordings = defaultdict(set)
+    for path in features.FRAME.rglob("es.po"):
+        with path.open("rb") as file:
+            for message in filter(lambda each: each.id, read_po(file)):
+                wordings[message.context, message.id[0] if message.pluralizable else message.id].add(message.string)
+    assert {english: spanish for english, spanish in wordings.items() if len(spanish) > 1} == {}
+    assert len(wordings) > 300
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status", "words"),
+    [
+        ("GET", "/nothing", 404, "No hay nada en esta dirección."),
+        ("GET", "/static/nothing", 404, "No existe ese archivo."),
+        ("POST", "/", 405, "Esta dirección no admite ese tipo de petición."),
+        ("GET", "/seasons/1/diary/0", 422, "Una parte de la petición está mal escrita o fuera de rango."),
+    ],
+)
+def test_a_refusal_is_in_the_readers_language(playing, method, path, status, words):
+    reply = playing.request(method, path, headers={"Accept": "text/html", "Accept-Language": "es"})
+    assert reply.status_code == status and f"<p>{words}</p>" in reply.text
+    assert ('<code lang="en">day: ' in reply.text) == (status == 422)
 
 
 def test_no_template_has_words_outside_the_catalogue():
