@@ -56,9 +56,9 @@ def test_the_command_the_api_and_the_cache_agree(played):
         assert client.get("/api/seasons/1/evidence/seer").json() == printed["machines"][0]
         assert len(client.get("/api/luck").json()["cells"]) == 15
         assert [each["kind"] for each in client.get("/api/error-rates").json()["kinds"]] == list(KINDS)
-        for path in ("2/evidence", "1/evidence/nobody", "0/evidence"):
+        for path in ("2/evidence", "1/evidence/nobody"):
             assert client.get(f"/api/seasons/{path}").status_code == client.get(f"/seasons/{path}").status_code == 404
-        assert client.get(f"/api/seasons/{10**30}/evidence").status_code == 422
+        assert {client.get(f"/api/seasons/{number}/evidence").status_code for number in (0, 10**30)} == {422}
 
 
 def test_the_command_leads_with_a_sentence_and_a_picture(played):

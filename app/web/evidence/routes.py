@@ -1,6 +1,4 @@
-from typing import Annotated
-
-from fastapi import APIRouter, HTTPException, Path, Request
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import HTMLResponse
 
 from app.evidence import cache, published, tables
@@ -11,11 +9,10 @@ from app.rules.entries import SeasonOpen
 from app.web.evidence.view import luck_panel, panel, panel_of, plotted
 from app.web.language import N_
 from app.web.pages import render
+from app.web.public import SeasonNumber
 from app.web.site import Site, TheSite
 
 router = APIRouter(tags=["evidence"])
-
-SeasonNumber = Annotated[int, Path(le=2**31 - 1, ge=-(2**31))]
 
 
 def _opening(site: Site, season: int, name: str | None = None) -> SeasonOpen:
