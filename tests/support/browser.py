@@ -21,6 +21,11 @@ from tests.support.needs import need
 
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 900}
 AXE = Path(__file__).parent / "vendor" / "axe-core" / "axe.min.js"
+# SVG text never wraps, and what spills to the left causes no scroll.
+STRAY_LABELS = """[...document.querySelectorAll(".card svg text")].filter(label => {
+    const [own, card] = [label, label.closest(".card")].map(each => each.getBoundingClientRect());
+    return own.width && (own.left < card.left || own.right > card.right);
+}).map(label => label.textContent)"""
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -87,11 +92,15 @@ def visit(browser, viewport=PHONE, locale="en", scheme="light", **options):
         context.close()
 
 
-def audit(page, axe=True):
-    """What has gone wrong since the last audit: console errors, sideways scroll, and axe-core's serious findings."""
+def audit(page, axe=True, strict=False):
+    """What has gone wrong since the last audit: console errors, sideways scroll, stray labels and axe's findings.
+
+    Only the serious findings count, unless it is `strict`.
+    """
     found = []
     if extra := page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth"):
         found.append(f"sideways scroll: {extra} px")
+    found += [f"outside its card: {label}" for label in page.evaluate(STRAY_LABELS)]
     if axe:
         page.evaluate(AXE.read_text(encoding="utf-8") + ";0")
         violations = page.evaluate(
@@ -100,7 +109,7 @@ def audit(page, axe=True):
         found += [
             f"axe {violation['id']}: {node['html'][:160]} {node['failureSummary'][:260]}"
             for violation in violations
-            if violation["impact"] in ("serious", "critical")
+            if strict or violation["impact"] in ("serious", "critical")
             for node in violation["nodes"][:3]
         ]
     found += page.problems

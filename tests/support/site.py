@@ -110,7 +110,7 @@ class Page(HTMLParser):
 
 def pages_of(client):
     """One address of each kind of page that the league has now. `client` is a test client, or an httpx one."""
-    paths = ["/", "/diary", "/seasons", "/rules", "/mirror"]
+    paths = ["/", "/diary", "/seasons", "/rules", "/mirror", "/verify"]
     if not client.get("/api/seasons").json()["seasons"]:
         return paths
     names = [row["name"] for row in client.get("/api/seasons/1/standings").json()["machines"] if row["closed_trades"]]
@@ -118,6 +118,7 @@ def pages_of(client):
     trade = client.get(f"/api/seasons/1/trades?machine={name}").json()["items"][0]["seq"]
     answer = client.get(f"/api/seasons/1/decisions?machine={name}").json()["items"][0]
     own = ["/diary/2", f"/machines/{name}", f"/machines/{name}/days/2", "/trades", f"/trades/{trade}"]
+    own += ["/evidence", f"/evidence/{name}"]
     own += ["/machines/turncoat?coin=SHIB-USD"] if "turncoat" in names else []
     own += [f"/conversations/{answer['seq']}/0"] if answer["calls"] else []
     return paths + [f"/seasons/1{path}" for path in own]

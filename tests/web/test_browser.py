@@ -1,10 +1,16 @@
 """Every page in real Chromium."""
 
+from dataclasses import replace
+
 import httpx
 import pytest
 
+from app.evidence import cache
+from app.home import Home
+from app.ledger.store import Store
 from app.rules.book import HOUR
 from tests.support.browser import DESKTOP, PHONE, audit, chromium, served, visit
+from tests.support.evidence import varied_game
 from tests.support.log_site import steady_game
 from tests.support.site import Live, pages_of
 
@@ -17,31 +23,97 @@ def browser():
         yield running
 
 
-# Mid-season has every kind of page, so it is walked at both widths in both languages. axe-core is slow: it runs on
-# each page once in each colour scheme.
-@pytest.mark.parametrize(
-    ("moment", "viewport", "locale", "scheme", "axe"),
-    [
-        ("playing", PHONE, "es", "dark", True),
-        ("playing", PHONE, "en", "light", False),
-        ("playing", DESKTOP, "en", "light", True),
-        ("playing", DESKTOP, "es", "dark", False),
-        ("empty", PHONE, "es", "light", False),
-        ("announced", PHONE, "es", "dark", True),
-        ("closed", PHONE, "es", "light", False),
-    ],
-    ids=lambda value: str(value["width"] if isinstance(value, dict) else value),
-)
-def test_every_page_is_sound(browser, moments, moment, viewport, locale, scheme, axe):
-    with served(moments[moment].home, moments[moment].clock) as url, httpx.Client(base_url=url, timeout=200) as client:
-        paths, problems = pages_of(client), {}
-        with visit(browser, viewport, locale, scheme) as page:
-            for path in paths[:1] + paths[2:3] if moment == "announced" else paths:
+# Each colour scheme meets both widths and both languages.
+READERS = {
+    "phone-es": (PHONE, "es", "dark"),
+    "phone-en": (PHONE, "en", "light"),
+    "desktop-es": (DESKTOP, "es", "light"),
+    "desktop-en": (DESKTOP, "en", "dark"),
+}
+UNFOLD = "document.querySelectorAll('details').forEach(details => details.open = true)"
+
+
+def readers(*in_full):
+    """Every reader. axe-core is slow, so those not named are left to the soak tier."""
+    return [pytest.param(name, marks=() if name in in_full else pytest.mark.soak) for name in READERS]
+
+
+def walk(browser, moment, reader, axe=True):
+    """What is wrong, by page."""
+    problems = {}
+    with served(moment.home, moment.clock) as url, httpx.Client(base_url=url, timeout=200) as client:
+        with visit(browser, *READERS[reader]) as page:
+            for path in pages_of(client):
                 assert page.goto(url + path).status == 200
-                assert page.get_attribute("html", "lang") == locale
-                if found := audit(page, axe):
+                assert page.get_attribute("html", "lang") == READERS[reader][1]
+                page.evaluate(UNFOLD)
+                if found := audit(page, axe, strict=True):
                     problems[path] = found
-    assert problems == {}
+    return problems
+
+
+@pytest.mark.parametrize("reader", readers("phone-es", "desktop-en"))
+def test_every_page_is_sound_in_mid_season(browser, moments, reader):
+    assert walk(browser, moments["playing"], reader) == {}
+
+
+@pytest.mark.parametrize("reader", readers("phone-es"))
+def test_every_page_is_sound_once_a_season_is_announced(browser, moments, reader):
+    assert walk(browser, moments["announced"], reader) == {}
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize("moment", ["empty", "closed"])
+def test_every_page_is_sound_with_no_season_in_play(browser, moments, moment, reader):
+    assert walk(browser, moments[moment], reader) == {}
+
+
+@pytest.mark.parametrize(
+    ("moment", "reader"),
+    [("playing", "phone-en"), ("playing", "desktop-es"), ("empty", "phone-es"), ("closed", "phone-es")],
+)
+def test_every_page_fits_its_screen(browser, moments, moment, reader):
+    assert walk(browser, moments[moment], reader, axe=False) == {}
+
+
+@pytest.mark.parametrize("reader", readers("phone-es"))
+def test_the_api_reference_and_the_error_page_are_sound(browser, moments, reader):
+    with served(moments["empty"].home) as url, visit(browser, *READERS[reader]) as page:
+        page.goto(url + "/docs")
+        page.wait_for_selector(".opblock")
+        assert audit(page) == []  # not strict: Swagger UI puts a <main> of its own inside the page's
+        assert page.goto(url + "/seasons/first").status == 422
+        (logged,) = audit(page, strict=True)  # Chromium logs the status itself
+        assert "status of 422" in logged
+
+
+@pytest.fixture(scope="module")
+def judged(tmp_path_factory):
+    """A season long enough for the evidence to draw its charts."""
+    home = Home(tmp_path_factory.mktemp("judged"))
+    varied_game().replay(home)
+    with Store.open(home) as store:
+        cache.refresh(home, store)
+    return home
+
+
+@pytest.mark.parametrize("reader", readers("phone-es"))
+def test_the_evidence_is_sound_wherever_a_machine_falls_among_its_twins(browser, judged, monkeypatch, reader):
+    evidence = cache.read(judged, 1)
+    with served(judged) as url, visit(browser, *READERS[reader]) as page:
+        for place in (0, 0.34, 0.5, 0.66, 1):
+            machines = (
+                replace(each, matched_null=replace(each.matched_null, place=place)) for each in evidence.machines
+            )
+            moved = replace(evidence, machines=tuple(machines))
+            monkeypatch.setattr(cache, "read", lambda *_, moved=moved: moved)
+            page.goto(url + "/seasons/1/evidence")
+            assert page.locator(".twins line").all()[0].get_attribute("x1") == f"{round(100 * place, 2)}%"
+            assert audit(page, axe=place == 1, strict=True) == []
+        page.goto(url + "/seasons/1/evidence/seer")
+        page.evaluate(UNFOLD)
+        assert audit(page, strict=True) == []
 
 
 def test_the_audit_can_fail(browser, moments):
@@ -49,9 +121,14 @@ def test_the_audit_can_fail(browser, moments):
         page.goto(url)
         page.evaluate("""() => {
             document.querySelector("h1").style.cssText = "width: 900px; color: #1a2f4b";
+            document.querySelector(".card").insertAdjacentHTML("beforeend", '<svg><text x="-99">stray</text></svg>');
             console.error("planted");
         }""")
-        assert [found.split(":")[0] for found in audit(page)] == ["sideways scroll", "axe color-contrast", "console"]
+        kinds = [found.split(":")[0] for found in audit(page)]
+        assert kinds == ["sideways scroll", "outside its card", "axe color-contrast", "console"]
+        page.reload()
+        page.evaluate("document.querySelector('h1').insertAdjacentHTML('afterend', '<h4>Too deep</h4>')")
+        assert [found.split(":")[0] for found in audit(page, strict=True)] == ["axe heading-order"]
 
 
 def test_the_switch_and_the_pages_work_without_script(browser, moments):
