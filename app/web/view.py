@@ -31,6 +31,7 @@ class MachineIndex:
         self.trades = array("q")  # each trade's first fill
         self.life: list[LifeEvent] = []
         self.eventful = array("q")  # the hours in which it said something, or something befell it
+        self.malformed = 0  # decisions refused as such: the ledger holds only the referee's word for them
 
 
 class SeasonView:
@@ -127,6 +128,8 @@ class SeasonView:
             self.answers.append(entry.seq)
         if isinstance(entry, kinds.Answer | kinds.Fault) and entry.calls:
             index.talks.append(entry.seq)
+        if isinstance(entry, kinds.Refusal) and entry.cause == "malformed":
+            index.malformed += 1
         if isinstance(entry, LifeEvent):
             index.life.append(entry)
 

@@ -1,6 +1,7 @@
 """The pages as a reader with no script gets them."""
 
 import re
+from collections import Counter
 from datetime import UTC, datetime
 from decimal import Decimal
 from xml.etree import ElementTree
@@ -12,7 +13,7 @@ from app.ledger import cosignatures
 from app.ledger.store import Store
 from app.reports.labels import NOTICE, SYNTHETIC_NOTICE
 from app.rules.book import HOUR, Rules
-from app.rules.entries import Fill
+from app.rules.entries import Expiry, Fault, Fill, Refusal
 from app.web import charts, formats
 from app.web.application import create_app
 from app.web.language import Reader, speaking_to
@@ -67,6 +68,30 @@ def test_before_the_first_hour_it_says_what_is_coming(clients):
     text = Page(clients["announced"].get("/")).text
     assert "It starts on Jan 1, 00:00 UTC" in text and "turncoat" in text and "has passed" not in text
     assert "Season 2 opens on Jan 6" in Page(clients["closed"].get("/")).text
+
+
+def test_the_bar_of_the_profit_gate_is_empty_for_a_machine_at_a_loss(closed):
+    bars = {}
+    for row in closed.get("/api/seasons/1/standings").json()["machines"]:
+        tags = Page(closed.get(f"/seasons/1/machines/{row['name']}")).tags
+        (bar,) = (found for tag, found in tags if tag == "progress" and found["aria-label"] == "Profit")
+        bars.setdefault(Decimal(row["exact_value"]) > 500, set()).add(float(bar["value"]))
+    assert bars == {True: {1}, False: {0}}
+
+
+def test_it_counts_for_each_machine_what_rests_on_the_operators_word(closed, moments):
+    entries = moments["closed"].entries()
+    expired, faults = (Counter(each.machine for each in entries if isinstance(each, kind)) for kind in (Expiry, Fault))
+    malformed = Counter(each.machine for each in entries if isinstance(each, Refusal) and each.cause == "malformed")
+    assert expired and faults and malformed
+    text = Page(closed.get("/seasons/1/rules")).text
+    assert "Leave out a quote. That coin's orders expire, and coverage does not fall." in text
+    assert "from minute 10 to minute 15 is accepted, with a spread of up to 2%." in text
+    for machine in entries[0].machines:
+        assert f"{machine.name} {expired[machine.name]} {faults[machine.name]} {malformed[machine.name]} " in text
+    front = Page(closed.get("/"))
+    assert f"Orders expired for want of a quote {expired.total()} " in front.text
+    assert "/seasons/1/rules#operator" in {*front.links} & {*Page(closed.get("/verify")).links}
 
 
 def test_a_forced_sales_receipt_gives_its_cause_in_the_readers_language(closed, moments):
