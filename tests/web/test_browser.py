@@ -5,14 +5,17 @@ from dataclasses import replace
 import httpx
 import pytest
 
+from app.clock import HandClock
 from app.evidence import cache
 from app.home import Home
+from app.ledger.high_water import HighWater
 from app.ledger.store import Store
+from app.referee.wishes import StopRequest, change_wishes
 from app.rules.book import HOUR
 from tests.support.browser import DESKTOP, PHONE, audit, chromium, served, visit
 from tests.support.evidence import varied_game
 from tests.support.log_site import steady_game
-from tests.support.site import Live, pages_of
+from tests.support.site import HOSTILE, Live, pages_of
 
 pytestmark = pytest.mark.full
 
@@ -41,14 +44,17 @@ def readers(*in_full):
 def walk(browser, moment, reader, axe=True):
     """What is wrong, by page."""
     problems = {}
-    with served(moment.home, moment.clock) as url, httpx.Client(base_url=url, timeout=200) as client:
-        with visit(browser, *READERS[reader]) as page:
-            for path in pages_of(client):
-                assert page.goto(url + path).status == 200
-                assert page.get_attribute("html", "lang") == READERS[reader][1]
-                page.evaluate(UNFOLD)
-                if found := audit(page, axe, strict=True):
-                    problems[path] = found
+    with (
+        served(moment.home, moment.clock) as url,
+        httpx.Client(base_url=url, timeout=200) as client,
+        visit(browser, *READERS[reader]) as page,
+    ):
+        for path in pages_of(client):
+            assert page.goto(url + path).status == 200
+            assert page.get_attribute("html", "lang") == READERS[reader][1]
+            page.evaluate(UNFOLD)
+            if found := audit(page, axe, strict=True):
+                problems[path] = found
     return problems
 
 
@@ -67,6 +73,28 @@ def test_every_page_is_sound_once_a_season_is_announced(browser, moments, reader
 @pytest.mark.parametrize("moment", ["empty", "closed"])
 def test_every_page_is_sound_with_no_season_in_play(browser, moments, moment, reader):
     assert walk(browser, moments[moment], reader) == {}
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("reader", READERS)
+def test_a_season_that_is_stopped_stale_or_abandoned_is_sound(browser, home, reader):
+    live = Live(home, steady_game(seasons=2)).until(1)
+    change_wishes(home, stop=StopRequest(1, HOSTILE))
+    live.until(4)
+    late = HandClock(live.clock.now() + 2 * HOUR)
+    with served(home, late) as url, visit(browser, *READERS[reader]) as page:
+
+        def sound(path, shown):
+            page.goto(url + path)
+            assert page.locator(shown).first.is_visible() and audit(page, strict=True) == []
+
+        sound("/seasons/1", ".hero q")
+        sound("/", ".pulse.stale")
+        with Store.open(home) as store:
+            HighWater(home.high_water_file).abandon(store.checkpoint(2))
+        live.until(4, 40)
+        sound("/", "h1:text-matches('^Abandon')")
+        sound("/seasons", ".badge:text-matches('^Abandon')")
 
 
 @pytest.mark.parametrize(
