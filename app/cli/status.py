@@ -29,6 +29,9 @@ def status(
     if alive is not None:
         _require_alive(live_home(home), alive, now)
         return
+    # Were the live home lost, a monitor must not be soothed by a replay's.
+    if home is None and not (live := live_home(None)).has_database:
+        raise BadInput(f"{live.path} holds no live league. Start one with `league run`, or give --home.")
     with store_to_read(home) as store:
         report = Follower(home_to_read(home), store).status(now)
     if as_json:

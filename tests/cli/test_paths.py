@@ -1,10 +1,12 @@
-"""A path that the system refuses to look at is bad input, whichever command is given it."""
+"""Paths and homes that a command can not use are bad input, named with no traceback."""
 
 import pytest
 
 from app.cli.main import main
 from app.errors import BadInput
+from app.home import practice_home
 from app.settings import Settings
+from tests.support.seasons import generated_game
 
 REFUSED = "x" * 300  # too long a name fails as a forbidden folder does, even for root
 
@@ -38,3 +40,12 @@ def test_settings_that_can_not_be_looked_for_are_not_taken_as_absent(tmp_path, m
     monkeypatch.setenv("LEAGUE_ENV_FILE", str(tmp_path / REFUSED / ".env"))
     with pytest.raises(BadInput, match="where the settings would be"):
         Settings.load()
+
+
+def test_status_does_not_take_the_practice_home_for_a_lost_live_one(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    generated_game(2, days=1).replay(practice_home(None))
+    with pytest.raises(SystemExit) as ended:
+        main(["status"])
+    assert ended.value.code == 2
+    assert "holds no live league" in capsys.readouterr().err
