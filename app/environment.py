@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 from pathlib import Path
 
 from app.errors import BadInput
@@ -18,11 +19,14 @@ def env_file() -> Path:
 def from_file() -> dict[str, str]:
     path = env_file()
     try:
-        if not path.is_file():
+        found = path.stat()  # from Python 3.14, `is_file` would take a refusal for absence
+        if not stat.S_ISREG(found.st_mode):
             return {}
-        if path.stat().st_size > MAX_ENV_FILE_BYTES:
+        if found.st_size > MAX_ENV_FILE_BYTES:
             raise BadInput(f"{path} is over 1 MB, so it is not a settings file. Start again from .env.example.")
         text = decode_text(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
     except OSError as error:
         raise BadInput(f"{path.absolute()}, where the settings would be, can't be read: {error.strerror}.") from None
 

@@ -57,7 +57,7 @@ def reserve_memory():
 
 
 def raise_a_limit():
-    assert resource.getrlimit(resource.RLIMIT_AS)[1] == -1 or not resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+    resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
 
 
 ACTS = {
@@ -94,7 +94,7 @@ ACTS = {
     "limit a process": lambda: resource.prlimit(VICTIM, resource.RLIMIT_CORE, (0, 0)),
     "ptrace": lambda: checked(LIBC.ptrace(0x4206, VICTIM, None, None)),  # PTRACE_SEIZE
     "shed the signal of the league's end": lambda: checked(LIBC.prctl(1, 0, 0, 0, 0)),
-    "hold memory in a file": lambda: os.memfd_create("x"),
+    "hold memory in a file": lambda: checked(LIBC.memfd_create(b"x", 0)),
     "write a huge file": write_a_huge_file,
     "reserve 3 GB": reserve_memory,
     "raise a limit": raise_a_limit,
