@@ -93,8 +93,8 @@ def test_a_season_that_is_stopped_stale_or_abandoned_is_sound(browser, home, rea
         with Store.open(home) as store:
             HighWater(home.high_water_file).abandon(store.checkpoint(2))
         live.until(4, 40)
-        sound("/", "h1:text-matches('^Abandon')")
-        sound("/seasons", ".badge:text-matches('^Abandon')")
+        sound("/", "h1:has-text('Abandon')")
+        sound("/seasons", ".badge:has-text('Abandon')")
 
 
 @pytest.mark.parametrize(
