@@ -19,7 +19,9 @@ from app.evidence import cache, claims, figures, questions, repeats, tables, wor
 from app.evidence.planted.kinds import KINDS
 from app.evidence.season import opening_of, season_evidence
 from app.home import Home
+from app.ledger.league import League
 from app.ledger.store import Store
+from app.rules import closing
 from app.rules.book import DAY, HOUR, Rules
 from app.web.application import create_app
 from app.web.language import catalogue
@@ -59,6 +61,17 @@ def test_the_command_the_api_and_the_cache_agree(played):
         for path in ("2/evidence", "1/evidence/nobody"):
             assert client.get(f"/api/seasons/{path}").status_code == client.get(f"/seasons/{path}").status_code == 404
         assert {client.get(f"/api/seasons/{number}/evidence").status_code for number in (0, 10**30)} == {422}
+
+
+def test_a_season_that_was_ended_early_is_not_called_provisional(home):
+    season = SMALL.live(home, START + 26 * HOUR + HOUR / 2)
+    with League.open(home, "live") as live:
+        live.log(1).append(closing.stop(season, "Enough.", season.hour).entries)
+        live.log(1).publish()
+        cache.refresh(home, live.store)
+    with TestClient(create_app(home)) as client:
+        page = client.get("/seasons/1/evidence").text
+    assert "a moment that someone chose" in page and "provisional" not in page
 
 
 def test_the_command_leads_with_a_sentence_and_a_picture(played):
