@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import msgspec
 import typer
 
 from app.errors import BadInput
 from app.home import home_to_read
+from app.reports.pretty import pretty_json
 
 if TYPE_CHECKING:
     from app.ledger.store import Store
@@ -41,7 +41,7 @@ def command() -> typer.Typer:
 
 def print_json(value: object) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+    sys.stdout.buffer.write(pretty_json(value))
     sys.stdout.buffer.flush()
 
 

@@ -15,8 +15,8 @@ from app.files import write_durably
 from app.lab.charts import Chart
 from app.lab.jobs import Subject, digest
 from app.lab.periods import Window
-from app.reports.export import pretty_json
 from app.reports.labels import MODE_LABELS, NOTICE
+from app.reports.pretty import pretty_json
 
 FORMAT = 1
 CHANGE, SMALL_CHANGE, SHARE, NUMBER = "{:+.2%}", "{:+.3%}", "{:.1%}", "{:.2f}"

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from pathlib import Path
 
-import msgspec
 import sqlalchemy as sql
 
 from app.errors import BadInput
@@ -16,6 +15,7 @@ from app.ledger.store import Store
 from app.reports import sheets
 from app.reports.diary import diary
 from app.reports.labels import MODE_LABELS, notice
+from app.reports.pretty import pretty_json
 from app.reports.standings import standings
 from app.rules.entries import Answer, Entry, Fault, Stamp
 from app.rules.fold import fold
@@ -36,10 +36,6 @@ class ExportFile(StrEnum):
     FILLS = "fills.csv"
     TRADES = "trades.csv"
     READINGS = "readings.csv"
-
-
-def pretty_json(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
 
 
 def public_blob_hashes(entries: Iterable[Entry]) -> list[str]:

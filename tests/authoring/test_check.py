@@ -2,8 +2,9 @@ import pytest
 
 from app.authoring import scaffold
 from app.authoring.check import check
-from tests.support.authoring import example, machine, need_sandbox
+from tests.support.authoring import example, machine
 from tests.support.commands import league
+from tests.support.machines import need_sandbox
 from tests.support.needs import need_program
 
 SDK = """\

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from app.authoring.check import check
-from tests.support.authoring import example, need_sandbox
+from tests.support.authoring import example
 from tests.support.commands import assert_refused, league
 from tests.support.fake_models import FakeModels, completion, error
+from tests.support.machines import need_sandbox
 
 
 def forge(provider, folder, *arguments):

@@ -8,9 +8,10 @@ from app.files import bundled
 from app.machines import next_roster
 from app.machines.next_roster import folders_for
 from app.market.synthetic import generate
-from tests.support.authoring import example, machine, need_sandbox
+from tests.support.authoring import example, machine
 from tests.support.commands import assert_refused, league, league_json
 from tests.support.house import HOUSE
+from tests.support.machines import need_sandbox
 from tests.support.seasons import START, write_candles
 
 

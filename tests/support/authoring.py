@@ -2,9 +2,7 @@
 
 import re
 
-from app.machines.sandbox.support import isolation
 from tests.support.commands import ROOT
-from tests.support.needs import need
 
 
 def example(language):
@@ -17,7 +15,3 @@ def machine(folder, code):
     (folder / "agent.toml").write_text('command = ["python", "agent.py"]\n')
     (folder / "agent.py").write_text(code)
     return folder
-
-
-def need_sandbox():
-    need(isolation().available, "needs Linux with Landlock and seccomp")

@@ -12,7 +12,7 @@ from app.machines.roster import enrol
 from app.machines.sandbox.support import isolation
 from app.market.stored import StoredMarket
 from app.market.synthetic import price
-from app.reports.export import pretty_json
+from app.reports.pretty import pretty_json
 from app.rules.book import Rules
 from app.rules.records import Candle
 from tests.support.machines import agent_source, write_folder

@@ -13,7 +13,7 @@ from app.ledger.database import Unavailable
 from app.ledger.high_water import HighWater
 from app.ledger.league import League
 from app.referee.wishes import StopRequest, change_wishes
-from app.reports.export import pretty_json
+from app.reports.pretty import pretty_json
 from app.reports.standings import standings
 from app.rules.entries import Answer
 from app.web import caching, follower

@@ -6,8 +6,8 @@ import msgspec
 from fastapi import APIRouter, HTTPException, Response
 
 from app.reports.diary import Diary, DiaryDay, diary, diary_day
-from app.reports.export import pretty_json
 from app.reports.labels import notice
+from app.reports.pretty import pretty_json
 from app.reports.standings import Standings
 from app.rules.entries import AnyEntry, Reading, SeasonOpen
 from app.web.follower import entries_at
