@@ -6,12 +6,13 @@ is read as far as the second, and the standings are held to the entries that the
 
 import http.client
 import io
+import re
 import socket
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from urllib.parse import quote, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 from league_verify.encoding import Entry, integer, is_text, list_of, misfit
 from league_verify.faults import Fault, UsageError, shown
@@ -21,11 +22,23 @@ from league_verify.sources import Source, document_in
 
 _PAGE_ENTRIES = 2000
 _BUSY_TRIES = 5
+_PAGE = re.compile(r"/(?:seasons/([1-9][0-9]{0,8})|api|verify|diary|seasons|rules|mirror|docs)(?:/.*)?$")
 _INDEX_SHAPES = {
     "league": is_text,
     "key": is_text,
     "seasons": list_of(lambda one: type(one) is dict and not misfit(one, {"season": integer(1)})),
 }
+
+
+def site_path(path: str) -> str:
+    """The path of a league's site, from that of any of its pages, as pasted from a browser."""
+    return _PAGE.sub("", path).rstrip("/")
+
+
+def _season_of_page(path: str, query: str) -> int | None:
+    page = _PAGE.search(path)
+    number = (page and page[1]) or parse_qs(query).get("season", [""])[0]
+    return int(number) if re.fullmatch(r"[1-9][0-9]{0,8}", number) else None
 
 
 class _Reply(http.client.HTTPResponse):
@@ -51,11 +64,11 @@ class Site(Source):
             self._connection.connect()
         except (OSError, ValueError, http.client.HTTPException) as error:
             raise UsageError(f"{url} cannot be reached: {error}.") from None
-        self._base = quote(parts.path.rstrip("/").removesuffix("/api/log"), safe="/%")
+        self._base = quote(site_path(parts.path), safe="/%")
         self._deadline = time.monotonic() + limits.site_seconds
         try:
             self.index = document_in(self._get("/api/log"), "/api/log")
-            self.season = self._choose(season)
+            self.season = self._choose(season or _season_of_page(parts.path, parts.query))
             self.first_note = self.note_of(self.season)
             self._documents = {name: self._get(f"/api/seasons/{self.season}/{name}") for name in ("standings", "diary")}
         except (Fault, UsageError):

@@ -26,17 +26,14 @@ from league_verify.limits import (
 from league_verify.notes import MAX_NOTE_BYTES
 
 LEDGER = "ledger.jsonl"
+SEEN = "seen.jsonl"
+_ANNOUNCEMENTS = ("standings.json", "diary.json", "diary.txt", "fills.csv", "trades.csv", "readings.csv")
 EXPORT_FILES = (
     LEDGER,
     "checkpoint",
     "checkpoints.jsonl",
     "cosignatures.jsonl",
-    "standings.json",
-    "diary.json",
-    "diary.txt",
-    "fills.csv",
-    "trades.csv",
-    "readings.csv",
+    *_ANNOUNCEMENTS,
 )
 _UNSAFE_NAME = re.compile(r"^/|^[A-Za-z]:|\\|(^|/)\.\.(/|$)|[\x00-\x1f]")
 _READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, UnicodeError, OverflowError)
@@ -47,6 +44,8 @@ class Source(ABC):
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
+        self.announces = True
+        """Whether it has standings and a diary. A witness's copy of a season has only the log."""
         self._bytes_taken = 0
 
     @abstractmethod
@@ -152,6 +151,9 @@ class Folder(Files):
         self.path = path
         self._prefix = f"{path}{os.sep}"  # joining a `Path` takes longer than reading a small blob
         self._names = set(os.listdir(path))
+        if SEEN in self._names and self._names.isdisjoint(_ANNOUNCEMENTS):
+            self.announces = False
+            self._names.remove(SEEN)
 
     def strays(self, blobs: set[str]) -> list[str]:
         return sorted(self._names - {*EXPORT_FILES, "blobs"})
@@ -251,5 +253,7 @@ def open_files(path: Path, limits: Limits) -> Files:
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
     if not any(map(folder.has, EXPORT_FILES)):
+        if folder.has("witness.json"):
+            raise UsageError(f"{path} is a witness's folder. Give one of its seasons, such as {path / '1'}.")
         raise UsageError(f"{path} is not an export: it has no {LEDGER}. `league export --out DIR` writes one.")
     return folder

@@ -109,7 +109,8 @@ class _Verification:
         log.start(opening.key)
         report.size, report.checkpoint = log.latest.size, log.latest.note
 
-        blobs, sheets, kept = Blobs(source), Sheets(files, opening.mode), LedgerPrices() if outside else None
+        blobs, kept = Blobs(source), LedgerPrices() if outside else None
+        sheets = Sheets(files if source.announces else None, opening.mode)
         stamps = Stamps(opening, blobs, self.roots)
         announced_size = source.document("standings").get("size") if site else log.latest.size
         announced: tuple[Entry, int] | None = None
@@ -167,6 +168,9 @@ class _Verification:
     def _check_announcements(
         self, source: Source, season: Season, announced: tuple[Entry, int] | None, published_size: int
     ) -> None:
+        if not source.announces:
+            self.report.not_proved.append("That the league announced these standings: a witness keeps only the log.")
+            return
         if announced is None:
             raise Fault("standings", None, "the site's standings are of a size that its signed ledger never had")
         standings, days = announced

@@ -11,10 +11,9 @@ from league_verify.faults import Fault, UsageError
 from league_verify.limits import MAX_WITNESSES, Limits
 from league_verify.log import Log
 from league_verify.notes import WITNESS_KEY, Checkpoint, Key, NoteError, open_checkpoint, open_cosignature, parse_key
-from league_verify.sources import LEDGER, Folder, Source, document_in
+from league_verify.sources import LEDGER, SEEN, Folder, Source, document_in
 from league_verify.tree import Tree
 
-_SEEN = "seen.jsonl"
 _SEEN_SHAPES = {"note": is_text, "received": is_time, "size": integer()}
 _is_cosignature_row = record(line=is_text, size=integer(), witness=is_text)
 
@@ -33,11 +32,11 @@ class Witness:
         self.path, self._limits = path, limits
         try:
             # Noted before a site is asked anything, so that what the witness learns later is not held against it.
-            self._lengths = {seen.parent.name: seen.stat().st_size for seen in path.glob(f"*/{_SEEN}")}
+            self._lengths = {seen.parent.name: seen.stat().st_size for seen in path.glob(f"*/{SEEN}")}
         except OSError as error:
             raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
         if not self._lengths:
-            raise UsageError(f"{path} is not a witness's folder: it has no <season>/{_SEEN}.")
+            raise UsageError(f"{path} is not a witness's folder: it has no <season>/{SEEN}.")
         self._sightings: list[Sighting] = []
 
     def prepare(self, log: Log, season: Season) -> None:
@@ -97,12 +96,12 @@ class Witness:
 
     def _seen(self, season: str, key: Key) -> Iterator[Sighting]:
         left = self._lengths.get(season, 0)
-        for line in self._whole_lines(season, _SEEN):
+        for line in self._whole_lines(season, SEEN):
             if (left := left - len(line)) < 0:
                 return
-            row = document_in(line, f"a line of the witness's {_SEEN}")
+            row = document_in(line, f"a line of the witness's {SEEN}")
             if name := misfit(row, _SEEN_SHAPES):
-                raise Fault("witness", None, f"a line of the witness's {_SEEN} has no usable {name}")
+                raise Fault("witness", None, f"a line of the witness's {SEEN} has no usable {name}")
             try:
                 checkpoint = open_checkpoint(row["note"], key)
             except NoteError as error:

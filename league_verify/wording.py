@@ -83,7 +83,9 @@ def _describe_witnesses(report: Report, season: Season) -> None:
     for witness in report.witnesses:
         who, missed = f"the witness in {witness['path']}", witness["hours_not_held"]
         if witness["checkpoints"]:
-            report.proved.append(f"The {witness['checkpoints']:,} checkpoints that {who} saw are of this history.")
+            report.proved.append(
+                f"Each checkpoint that {who} saw is of this history: {witness['checkpoints']:,} in all."
+            )
         if witness["seals_held"]:
             report.proved.append(
                 f"It held {witness['seals_held']:,} of {witness['seals']:,} seals before their prices."

@@ -17,7 +17,9 @@ from app.witness.cosigner import Cosigner
 from app.witness.folder import own_folder
 from app.witness.remote import Remote
 from app.witness.watcher import AlarmStands, Watcher
+from league_verify.command import key_in
 from league_verify.notes import Key, NoteError, parse_key
+from league_verify.remote import site_path
 
 app = command()
 
@@ -28,7 +30,10 @@ def watch(
     folder: Annotated[
         Path | None, typer.Option("--dir", help="Where the record is kept. Default: one for this site, in your data.")
     ] = None,
-    key: Annotated[str | None, typer.Option(help="The league's verifier key. Default: pinned at first use.")] = None,
+    key: Annotated[
+        str | None,
+        typer.Option(help="The league's verifier key, or a file that holds it. Default: pinned at first use."),
+    ] = None,
     cosign: Annotated[str | None, typer.Option(metavar="NAME", help="Cosign each checkpoint under this name.")] = None,
     cosign_key: Annotated[Path | None, typer.Option(help="Your private key's file, made at first use.")] = None,
     every: Annotated[int, typer.Option(min=1, max=120, help="Seconds between visits.")] = 30,
@@ -53,7 +58,7 @@ def watch(
             if cosign is not None and key_file.resolve().is_relative_to(folder.resolve()):
                 raise BadInput(f"--cosign-key: keep {key_file} outside {folder}, which is meant to be published.")
             cosigner = None if cosign is None else Cosigner.load_or_make(cosign, key_file)
-            _watch(site, folder, _key(key), cosigner, None if once else every, as_json)
+            _watch(site, folder, _key(key_in(key)), cosigner, None if once else every, as_json)
     except OSError as error:
         raise BadInput(f"{error.filename or folder} can't be used: {error.strerror}.") from None
 
@@ -63,8 +68,7 @@ def _site(url: str) -> str:
     with suppress(ValueError):
         parts = urlsplit(url.strip())
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and "@" not in parts.netloc:
-            path = re.sub(r"/(api|verify|diary|seasons|rules|docs)(/.*)?$", "", parts.path)
-            return f"{parts.scheme}://{parts.netloc.lower()}{path.rstrip('/')}"
+            return f"{parts.scheme}://{parts.netloc.lower()}{site_path(parts.path)}"
     raise BadInput("Give the league's address with http:// or https://, and no password: https://league.example.")
 
 

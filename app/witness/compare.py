@@ -23,6 +23,8 @@ class Agreement:
 def compare(first: Path, second: Path) -> list[Agreement]:
     """Writes nothing, and trusts neither folder. Raises `Alarm` unless all that they hold is one history."""
     (one, key), (other, other_key) = _opened(first), _opened(second)
+    if first.samefile(second):
+        raise BadInput(f"--compare: {first} and {second} are one folder. Give another witness's as the second.")
     if key != other_key:
         if one.url == other.url or key.name == other_key.name or key.public == other_key.public:
             shown = f"{key} and {other_key}"

@@ -190,7 +190,8 @@ def test_the_command(league):
 
     league.play(at(1, 30), twin, "for Bea's eyes")
     league.site.show(twin)
-    line = [*commands.LEAGUE, "watch", url, "--dir", bea, "--key", report["key"], "--every", "1"]
+    (key := league.folder / "key.txt").write_text(report["key"] + "\n")
+    line = [*commands.LEAGUE, "watch", url, "--dir", bea, "--key", key, "--every", "1"]
     with subprocess.Popen(line, env=commands.environment(), stderr=subprocess.PIPE, text=True) as running:
         assert any("entries held" in said for said in running.stderr)
         running.send_signal(signal.SIGTERM)
@@ -202,6 +203,7 @@ def test_the_command(league):
 
     nowhere = f"http://127.0.0.1:{free_port()}"
     commands.assert_refused(commands.league("watch", nowhere, "--once"), nowhere, "can't be reached")
+    commands.assert_refused(commands.league("watch", "--compare", ana, ana / ".." / "ana"), "one folder")
     commands.assert_refused(commands.league("watch", "127.0.0.1"), "http://")
     commands.assert_refused(commands.league("watch", url, "--key", "x"), "--key")
     commands.assert_refused(commands.league("watch", url, "--dir", ana / "witness.json"), "can't be used")

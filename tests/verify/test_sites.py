@@ -30,6 +30,8 @@ def test_a_site_verifies_as_its_exports_do(league, monkeypatch):
     for season in (1, 2):
         served, exported = verified(league.site.url, season=season), verified(export(league.home, season))
         assert (served.standings, served.checkpoint) == (exported.standings, exported.checkpoint)
+    for page, season in [("/verify?season=1", 1), ("/seasons/1/diary", 1), ("/seasons", 2), ("/api/log/", 2)]:
+        assert verified(league.site.url + page).season == season
     with pytest.raises(UsageError, match="no season 3"):
         verify(league.site.url, season=3)
 

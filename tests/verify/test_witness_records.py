@@ -4,6 +4,7 @@ import pytest
 
 from app.home import Home
 from app.referee.wishes import StopRequest, change_wishes
+from league_verify import UsageError, verify
 from tests.support.exports import export, fault_of, rows_of, verified, write_rows
 from tests.support.log_site import Cosigner, steady_game
 from tests.support.watched import Watched, at
@@ -42,6 +43,20 @@ def test_a_consistent_rewrite_of_the_past(league, rewritten_until):
     first_changed = next(e["seq"] for e in rows_of(rewritten / "ledger.jsonl") if "with hindsight" in str(e))
     verified(rewritten)
     assert fault_of(rewritten, **league.records) == ("fork", first_changed)
+
+
+def test_a_witnesss_own_copy_verifies_without_the_site(league):
+    league.play(at(2, 30))
+    league.witness().visit()
+    copy, exported = league.folder / "ana/1", export(league.home)
+    report = verified(copy, **league.records)
+    assert report.standings == verified(exported).standings
+    assert "a witness keeps only the log" in " ".join(report.not_proved)
+    assert "The standings" not in " ".join(report.proved)
+    with pytest.raises(UsageError, match="Give one of its seasons"):
+        verify(copy.parent)
+    (copy / "diary.txt").write_text("Season 1. All is well.")
+    assert fault_of(copy) == ("files", None)
 
 
 def test_a_second_history_shown_to_another_reader(league):
