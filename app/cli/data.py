@@ -152,4 +152,7 @@ def fetch(
             f"{error}. Check the network, and run the same command again: it goes on from where it stopped."
         ) from None
     for download, candles in zip(downloads, added, strict=True):
-        print(f"{download.path}: {candles:,} new candles.")
+        if download.path.exists():
+            print(f"{download.path}: {candles:,} new candles.")
+        else:
+            print(f"{download.path} was not written: {venue.name} has no such candles for those dates.")

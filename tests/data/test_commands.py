@@ -4,6 +4,7 @@ import gzip
 from datetime import timedelta
 
 import pytest
+from msgspec import structs
 
 from app.clock import HandClock
 from app.errors import BadInput
@@ -121,6 +122,30 @@ class TestFetch:
         assert len(download().pages) == 2
         download().run(venue, fake.clock, lambda: None)
         assert hourly(tmp_path) == {BTC: self.closed(fake)}
+
+    @pytest.mark.parametrize(("seconds", "name"), [(300, "FIVE_MINUTE"), (60, "ONE_MINUTE")])
+    def test_finer_candles_with_a_hole(self, fake, tmp_path, monkeypatch, seconds, name):
+        made = by_seconds(make(86_400 // seconds, START, seconds // 60))
+        del made[min(made) + 7 * seconds]
+
+        def answer(request):
+            first, last = int(request.query["start"]), int(request.query["end"])
+            assert request.query["granularity"] == name and last - first < 350 * seconds
+            held = {time: structs.asdict(candle) for time, candle in made.items() if first <= time <= last}
+            rows = [{"start": time} | figures for time, figures in held.items()]
+            return Response({"candles": [{key: str(value) for key, value in row.items()} for row in rows[::-1]]})
+
+        monkeypatch.setattr(fake, "answer", answer)
+        for added in (len(made), 0):
+            download = Download(tmp_path, BTC, seconds, START, START + DAY)
+            assert download.run(Venue(fake.url, rate_limit=False), fake.clock, lambda: None) == added
+            assert read_candle_file(download.path).series() == made
+        assert len(download.pages) == 1
+
+    def test_dates_with_no_candles_write_no_file_and_say_so(self, fake, tmp_path):
+        dates = "--start", "2020-01-01", "--end", "2020-01-02"
+        done = league("data", "fetch", *dates, "--coins", "BTC", "--out", tmp_path, LEAGUE_VENUE_URL=fake.url)
+        assert ("was not written" in done.stdout, list(tmp_path.iterdir())) == (True, [])
 
     def test_an_unknown_coin_and_a_venue_that_is_down_are_named(self, fake, tmp_path):
         fetch = "data", "fetch", "--start", "2025-01-01", "--out", tmp_path / "out"
