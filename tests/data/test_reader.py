@@ -126,6 +126,9 @@ FORMS = {
     "json with brackets inside": json.dumps([row | {"tags": [[1], {"note": "}, ],"}, 2]} for row in OBJECTS]),
     "json columns": json.dumps({"s": "ok"} | {name[0]: [row[name] for row in OBJECTS] for name in NAMES}),
     "json by column and time": json.dumps({name: {row["time"]: row[name] for row in OBJECTS} for name in NAMES[1:]}),
+    "json by column, each in its own order": json.dumps(
+        {name: {row["time"]: row[name] for row in Random(name).sample(OBJECTS, 60)} for name in NAMES[1:]}
+    ),
     "json by time": json.dumps(
         {"series": {spelled(row[0]): dict(zip(NAMES[1:], row[1:], strict=True)) for row in ARRAYS}}
     ),

@@ -14,7 +14,8 @@ _VALUES: msgspec.json.Decoder[Any] = msgspec.json.Decoder(float_hook=str)
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _WHOLE = msgspec.json.Decoder(msgspec.Raw)
 _LINE = re.compile(rb"\S[^\n]*")
-_FIRST_ITEM = re.compile(rb"\[\s*(.)", re.DOTALL)
+_KEYED_BY_TIME = re.compile(rb'\{\s*"\d')
+_HOLDS_RECORDS = re.compile(rb'(?:\[|\{\s*"[^"]*"\s*:)\s*[\[{]')
 _AFTER_RECORD, _AFTER_VALUE = re.compile(rb"[\]}]\s*,"), re.compile(rb",")
 _PIECE = 1 << 15
 _MAX_DEPTH = 6
@@ -70,30 +71,40 @@ def _bracket(raw: msgspec.Raw) -> bytes:
     return bytes(memoryview(raw)[:1])
 
 
-def _items(raw: msgspec.Raw) -> Iterator[Any]:
-    """A valid list's items, decoded a piece at a time. A piece that is cut inside an item doesn't parse, and grows."""
+def _pieces(raw: msgspec.Raw, decoder: msgspec.json.Decoder[Any]) -> Iterator[Any]:
+    """A valid list or object, as smaller ones. A piece that is cut inside a value doesn't parse, and grows."""
     text, start, size = memoryview(raw), 1, _PIECE
-    first = _FIRST_ITEM.match(text)
-    comma = _AFTER_RECORD if first and first[1] in b"[{" else _AFTER_VALUE
+    opening, closing = (b"[", b"]") if _bracket(raw) == b"[" else (b"{", b"}")
+    comma = _AFTER_RECORD if _HOLDS_RECORDS.match(text) else _AFTER_VALUE
     while cut := comma.search(text, start + size):
         try:
-            piece = _VALUES.decode(b"[" + text[start : cut.end() - 1] + b"]")
+            piece = decoder.decode(opening + text[start : cut.end() - 1] + closing)
         except msgspec.DecodeError:
             size = (cut.end() - start) * 9 // 8
         else:
-            yield from piece
+            yield piece
             start, size = cut.end(), _PIECE
-    yield from _VALUES.decode(b"[" + text[start:])
+    yield decoder.decode(opening + text[start:])
+
+
+def _items(raw: msgspec.Raw) -> Iterator[Any]:
+    return chain.from_iterable(_pieces(raw, _VALUES))
+
+
+def _pairs(raw: msgspec.Raw, decoder: msgspec.json.Decoder[Any]) -> Iterator[tuple[str, Any]]:
+    pieces = _pieces(raw, decoder) if _KEYED_BY_TIME.match(memoryview(raw)) else [decoder.decode(raw)]
+    return chain.from_iterable(piece.items() for piece in pieces)
 
 
 def _find(raw: msgspec.Raw, depth: int) -> Table | None:
     if _bracket(raw) == b"[":
         return _if_records(_items(raw))
-    inner = {key: value for key, value in _FIELDS.decode(raw).items() if _bracket(value) in b"[{"}
-    if inner and all(key[:1].isdigit() for key in inner):
-        first = next(iter(inner.values()))
-        if len(first) <= _MAX_RECORD_BYTES and _is_record(_VALUES.decode(first)):
-            return [], (_with_time(key, _VALUES.decode(value)) for key, value in inner.items())
+    first, fields = _peek(pair for pair in _pairs(raw, _FIELDS) if _bracket(pair[1]) in b"[{")
+    if first is None:
+        return None
+    if first[0][:1].isdigit() and len(first[1]) <= _MAX_RECORD_BYTES and _is_record(_VALUES.decode(first[1])):
+        return [], (_with_time(key, _VALUES.decode(value)) for key, value in fields)
+    inner = dict(fields)
     if depth < _MAX_DEPTH:
         tables = (_find(value, depth + 1) for value in inner.values() if len(value) > 20)
         found = [table for table in tables if table is not None]
@@ -118,9 +129,20 @@ def _with_time(time: object, record: Any) -> Any:
 def _by_column(columns: dict[str, msgspec.Raw]) -> Table | None:
     brackets = set(map(_bracket, columns.values()))
     if brackets == {b"{"}:
-        values = list(map(_VALUES.decode, columns.values()))
-        return ["index", *columns], ([time, *(column.get(time) for column in values)] for time in values[0])
+        return ["index", *columns], _joined(*(_pairs(column, _VALUES) for column in columns.values()))
     return (list(columns), map(list, _in_step(map(_items, columns.values())))) if brackets == {b"["} else None
+
+
+def _joined(first: Iterator[tuple[str, Any]], *others: Iterator[tuple[str, Any]]) -> Iterator[list[Any]]:
+    """By key. Columns nearly always share one order, and then nothing has to wait."""
+    columns: list[tuple[Iterator[tuple[str, Any]], dict[str, Any]]] = [(pairs, {}) for pairs in others]
+    for time, value in first:
+        row = [time, value]
+        for pairs, waiting in columns:
+            while time not in waiting and (pair := next(pairs, None)):
+                waiting[pair[0]] = pair[1]
+            row.append(waiting.pop(time, None))
+        yield row
 
 
 def _in_step(columns: Iterable[Iterable[Any]]) -> Iterator[tuple[Any, ...]]:
