@@ -229,6 +229,7 @@ REFUSED = {
     "a word": (edited(9, lambda row: row[:21] + "1,abc,1,1,1"), "line 9: the high, 'abc', is not a number"),
     "a damaged first row": (edited(2, lambda row: row[:21] + "x,y,z,1,1"), "line 2: the open"),
     "a damaged first time": (edited(2, lambda row: "soon" + row[20:]), "line 2: 'soon' is not a time"),
+    "a comma in a time": (text(sep=";").replace("11T22:00:00Z", "11T22:00,30Z"), "line 4: .* is not a time"),
     "no such day": (edited(30, lambda row: "2025-02-30" + row[10:]), "line 30"),
     "one decimal comma": (edited(9, lambda row: row[:21] + '"1,5",2,1,2,1'), "line 9: .* no decimal point"),
     "thousands not quoted": (

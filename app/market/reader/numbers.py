@@ -26,12 +26,13 @@ _SHAPES = {
 }
 _FLOATS = msgspec.json.Decoder(list[float])
 _BARE = re.compile(r"[\d.,]+", re.ASCII)
+# A number matches in only one way, so a column that fails does so quickly.
 _USUAL = {
-    mark: rf"(?:[1-9]\d{{0,2}}+(?:(?:[{other}]\d{{3}})++|\d*+)|0)(?:[{mark}]\d++)?+"
+    mark: rf"(?:[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+|[1-9]\d*|0)(?:[{mark}]\d+)?"
     for mark, other in ((".", ","), (",", "."))
 }
 _USUAL_CELL = {mark: re.compile(usual, re.ASCII) for mark, usual in _USUAL.items()}
-_USUAL_COLUMN = {mark: re.compile(rf"{usual}(?:;{usual})*+", re.ASCII) for mark, usual in _USUAL.items()}
+_USUAL_COLUMN = {mark: re.compile(rf"{usual}(?:;{usual})*", re.ASCII) for mark, usual in _USUAL.items()}
 
 
 def is_missing(cell: str) -> bool:

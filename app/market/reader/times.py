@@ -38,6 +38,9 @@ _DATE = (
 )
 _STAMP = re.compile(rf"{_DATE}(?:(?:t|,? |_| - | at |(?<=\d{{8}})){_CLOCK})?", re.ASCII)
 _TIME_OF_DAY = re.compile(_CLOCK, re.ASCII)
+_ISO_COLUMN = re.compile(
+    r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-](?:0\d|1[0-3]):[0-5]\d)?)?;)+", re.ASCII
+)
 _PLAIN_CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
 _GROUPED = re.compile(r"\d{1,3}([,. '])\d{3}(?:\1\d{3}){2,5}", re.ASCII)
 _NUMBER = re.compile(r"\d{1,19}(?:[.,]\d{1,15})?(?:e\+?\d{1,2})?", re.ASCII)
@@ -166,7 +169,8 @@ def _whole_epochs(cells: Sequence[str]) -> list[float] | None:
 
 
 def _iso_times(cells: Sequence[str]) -> list[datetime] | None:
-    if len(set(map(len, cells))) == 1 and cells[0][4:5] == "-" and cells[0][10:11] in "T ":
+    """`fromisoformat` alone is too lenient: it takes 10:00,30 for a third of a second past ten."""
+    if _ISO_COLUMN.fullmatch(joined := ";".join(cells) + ";") and joined.count(";") == len(cells):
         with suppress(ValueError):
             return list(map(datetime.fromisoformat, cells))
     return None
