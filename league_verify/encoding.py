@@ -3,9 +3,11 @@
 import json
 import re
 import time
+from array import array
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 from league_verify.faults import shown
@@ -16,58 +18,47 @@ Shape = Callable[[Any], object]
 
 HOUR = 3600
 DAY = 24 * HOUR
-_JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
+_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # 1 and -1
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T(?:[01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}Z")
 
 
 def parse_entry(line: bytes) -> Entry:
     """Raises ValueError, with the cause, unless the bytes are an entry's."""
-    entry, text = _decode(_ENTRY_DECODER, line)
-    if "\t" in text or "\r" in text or (" " in text and " " in _outside_strings(text)):
+    entry = _decode(_ENTRY_DECODER, line)
+    if b"\t" in line or b"\r" in line or (b" " in line and b" " in _outside_strings(line)):
         raise ValueError("it has white space between its values")
-    if text.count("{") + text.count("[") > MAX_DEPTH:
-        _check_depth(entry)
     return entry
-
-
-def _outside_strings(text: str) -> str:
-    return _JSON_STRING.sub("", text) if "\\" in text else "".join(text.split('"')[::2])
 
 
 def parse_document(raw: bytes) -> Entry:
     """Any other JSON object, which may have floats and white space."""
-    document = _decode(_DOCUMENT_DECODER, raw)[0]
-    _check_depth(document)
-    return document
+    return _decode(_DOCUMENT_DECODER, raw)
 
 
-def _decode(decoder: json.JSONDecoder, raw: bytes) -> tuple[Entry, str]:
+def _decode(decoder: json.JSONDecoder, raw: bytes) -> Entry:
+    # Before parsing, so that no input can take the parser to the end of the stack.
+    if len(raw.translate(None, _NOT_BRACKETS)) > 2 * MAX_DEPTH + 1 and _depth(raw) > MAX_DEPTH:
+        raise ValueError(f"it nests more than {MAX_DEPTH} deep")
     try:
-        text = raw.decode()
-        value = decoder.decode(text)
+        value = decoder.decode(raw.decode())
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8") from None
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not JSON ({error.msg}, character {error.pos})") from None
-    except RecursionError:
-        raise ValueError(f"it nests more than {MAX_DEPTH} deep") from None
     if type(value) is not dict:
         raise ValueError("it is not a JSON object")
-    return value, text
+    return value
 
 
-def _check_depth(value: Entry) -> None:
-    level: list[Any] = [value]
-    for _ in range(MAX_DEPTH):
-        level = [
-            inner
-            for outer in level
-            for inner in (outer.values() if type(outer) is dict else outer)
-            if type(inner) is dict or type(inner) is list
-        ]
-        if not level:
-            return
-    raise ValueError(f"it nests more than {MAX_DEPTH} deep")
+def _outside_strings(raw: bytes) -> bytes:
+    if b"\\" in raw:
+        raw = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
+    return b"".join(raw.split(b'"')[::2])
+
+
+def _depth(raw: bytes) -> int:
+    return max(accumulate(array("b", _outside_strings(raw).translate(_DEPTH_STEPS, _NOT_BRACKETS))), default=0)
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> Entry:

@@ -1,5 +1,6 @@
 """Files from someone who is not trusted: each gets a verdict, and never a pass or a traceback."""
 
+import json
 import os
 import shutil
 import stat
@@ -11,6 +12,7 @@ from random import Random
 import pytest
 
 from league_verify import Limits, UsageError, verify
+from league_verify.encoding import parse_entry
 from league_verify.limits import MEGABYTE
 from league_verify.sources import EXPORT_FILES
 from tests.support.exports import encoded, fault_of, verified
@@ -65,6 +67,17 @@ def test_a_signed_entry_that_is_not_strict_json(own, inside, why):
     first, second, *_ = own.lines
     fault = verify(own.sign([first, b"{" + inside + b"," + second[1:]])).fault
     assert (fault.rule, fault.seq) == ("encoding", 1) and why in fault.message
+
+
+@pytest.mark.parametrize("text", ["[[[[[[[[[[ ", "]]]]]]]]]]", '"[[[[[[[[[[ ', "\\", '\\" ]]]]', "\\\\"])
+def test_brackets_quotes_and_spaces_in_text_are_only_text(text):
+    def entry(depth, comma=","):
+        return f'{{"a":{json.dumps(text)}{comma}"b":{"[" * (depth - 1)}{"]" * (depth - 1)}}}'.encode()
+
+    assert parse_entry(entry(8))["a"] == text
+    for line, why in [(entry(9), "more than 8 deep"), (entry(8, ", "), "white space")]:
+        with pytest.raises(ValueError, match=why):
+            parse_entry(line)
 
 
 def test_a_huge_price(own):
