@@ -1,4 +1,4 @@
-"""What a test needs from the machine. Without it the test is skipped, saying how to get it; in CI it fails."""
+"""What a test needs from the machine. Without it the test is skipped, saying how to get it; in `.ci/run` it fails."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ import pytest
 
 def need(thing, missing):
     if not thing:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(missing)
+        (pytest.fail if os.environ.get("LEAGUE_TEST_NEED_ALL") else pytest.skip)(missing)
     return thing
 
 
