@@ -103,7 +103,8 @@ def _print(evidence: "Evidence", in_full: bool) -> None:
 
     out = console()
     ended = "ended early " if evidence.stopped else ""
-    out.print(f"Season {evidence.season}, {ended}after {evidence.days} days. {MODE_LABELS[evidence.mode]}.")
+    days = "1 day" if evidence.days == 1 else f"{evidence.days} days"
+    out.print(f"Season {evidence.season}, {ended}after {days}. {MODE_LABELS[evidence.mode]}.")
     for machine in evidence.machines:
         _print_summary(out, machine, evidence.closed or evidence.stopped)
     if in_full:

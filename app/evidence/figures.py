@@ -1,6 +1,7 @@
 """A figure is a value or the reason that there is none: never a stand-in 0, a NaN or an infinity."""
 
 import math
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
@@ -71,9 +72,14 @@ class Amount:
     reason: Reason | None = None
 
 
+def agreeing(text: str) -> str:
+    """Makes "have 1 days" singular. The Spanish is worded so that it needs no such thing."""
+    return re.sub(r"(have (?:prices for )?1 [a-z ]+?)s\b", r"\1", text)
+
+
 def because(code: str, have: int | None = None, need: int | None = None) -> Reason:
     kind, text = REASONS[code]
-    return Reason(kind, code, text % {"have": have, "need": need}, have, need)
+    return Reason(kind, code, agreeing(text % {"have": have, "need": need}), have, need)
 
 
 def short_of(code: str, have: int, need: int) -> Reason | None:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from app.errors import BadInput
@@ -12,6 +13,7 @@ from app.home import Home
 from app.ledger import codec
 from app.ledger.merkle import leaf_hash
 from app.ledger.store import Store
+from app.reports.seasons import summaries
 from app.rules.book import HOUR
 from app.rules.entries import Reading, SeasonClose, SeasonOpen
 
@@ -68,7 +70,15 @@ def season_evidence(
         repeats=repeat_studies(home, opening),
         verified=run_verifier(store, number, size) if verify and verified is None else verified,
     )
-    return evidence_of(store.entries(number, 0, size), last_hash, background)
+    return as_it_stands(store, evidence_of(store.entries(number, 0, size), last_hash, background))
+
+
+def as_it_stands(store: Store, evidence: Evidence) -> Evidence:
+    """An abandoned season has ended early too, though none of its own entries says so."""
+    if evidence.closed or evidence.stopped:
+        return evidence
+    abandoned = any(each.season == evidence.season and each.state == "abandoned" for each in summaries(store))
+    return replace(evidence, stopped=abandoned)
 
 
 def _final_returns(store: Store, opening: SeasonOpen) -> dict[str, float]:

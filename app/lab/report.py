@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from app import __version__
 from app.clock import iso
 from app.evidence.claims import Label
-from app.evidence.figures import Figure, Reason
+from app.evidence.figures import Figure, Reason, agreeing
 from app.files import write_durably
 from app.lab.charts import Chart
 from app.lab.jobs import Subject, digest
@@ -97,7 +97,7 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
 
 
 def too_few(what: str, have: int, need: int, verdict: str = "not enough data") -> Reason | None:
-    text = f"{verdict} (have {have} {what}, need {need})"
+    text = agreeing(f"{verdict} (have {have} {what}, need {need})")
     return Reason("not_enough_data", what, text, have, need) if have < need else None
 
 

@@ -19,6 +19,7 @@ from app.evidence import cache, claims, figures, questions, repeats, tables, wor
 from app.evidence.planted.kinds import KINDS
 from app.evidence.season import opening_of, season_evidence
 from app.home import Home
+from app.ledger.high_water import HighWater
 from app.ledger.league import League
 from app.ledger.store import Store
 from app.rules import closing
@@ -28,7 +29,9 @@ from app.web.language import catalogue
 from tests.support import browser
 from tests.support.commands import assert_refused, environment, league, league_json
 from tests.support.evidence import market_of, varied_game, walk
+from tests.support.log_site import steady_game
 from tests.support.seasons import START, Game, generated_game, idle
+from tests.support.site import Live
 
 SMALL = Game(market_of(walk(5), 5), {"a": idle, "b": idle}, Rules(days=2))
 
@@ -72,6 +75,31 @@ def test_a_season_that_was_ended_early_is_not_called_provisional(home):
     with TestClient(create_app(home)) as client:
         page = client.get("/seasons/1/evidence").text
     assert "a moment that someone chose" in page and "provisional" not in page
+
+
+def test_nor_is_one_that_was_abandoned_after_its_evidence_was_worked_out(home):
+    live = Live(home, steady_game()).until(2)
+    with TestClient(create_app(home, live.clock)) as client:
+        store = client.app.state.site.store
+        cache.refresh(home, store)
+        assert "provisional" in client.get("/seasons/1/evidence").text
+        HighWater(home.high_water_file).abandon(store.checkpoint(1))
+        live.until(2, 40)
+        page = client.get("/seasons/1/evidence").text
+        assert "ended early" in page and "provisional" not in page
+        assert client.get("/api/seasons/1/evidence").json()["stopped"] is True
+    assert league_json("evidence", "--home", home.path, "--season", 1)["stopped"] is True
+
+
+def test_one_of_a_thing_is_singular(home):
+    Game(market_of(walk(5), 5), {"a": idle}, Rules(days=1)).replay(home)
+    with TestClient(create_app(home)) as client:
+        cache.refresh(home, client.app.state.site.store)
+        assert "not enough data (have 1 day, need 30)" in client.get("/seasons/1/evidence/a").text
+    assert "after 1 day." in league("evidence", "--home", home.path).stdout
+    assert figures.because("trades", 1, 20).text == "not enough data (have 1 closed trade, need 20)"
+    assert figures.because("gaps", 1, 9).text == "not enough data (gaps: have prices for 1 hour, need 9)"
+    assert figures.because("days", 11, 30).text == "not enough data (have 11 days, need 30)"
 
 
 def test_the_command_leads_with_a_sentence_and_a_picture(played):

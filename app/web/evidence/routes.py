@@ -1,12 +1,12 @@
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import HTMLResponse
 
-from app.evidence import cache, published, tables
+from app.evidence import published, tables
 from app.evidence.luck import LuckTable
 from app.evidence.report import Evidence, MachineEvidence
 from app.evidence.season import opening_of
 from app.rules.entries import SeasonOpen
-from app.web.evidence.view import luck_panel, panel, panel_of, plotted
+from app.web.evidence.view import luck_panel, panel, panel_of, plotted, worked_out
 from app.web.language import N_
 from app.web.pages import render
 from app.web.public import SeasonNumber
@@ -26,7 +26,7 @@ def _opening(site: Site, season: int, name: str | None = None) -> SeasonOpen:
 
 def _ready(site: Site, season: int, name: str | None = None) -> Evidence:
     _opening(site, season, name)
-    evidence = cache.read(site.home, season)
+    evidence = worked_out(site, season)
     if evidence is None or (name is not None and evidence.of(name) is None):
         raise HTTPException(503, "The evidence is still being worked out. Ask again shortly.", {"Retry-After": "5"})
     return evidence
@@ -60,7 +60,7 @@ def error_rates() -> published.ErrorRates:
 
 @router.get("/seasons/{season}/evidence", include_in_schema=False)
 def season_page(request: Request, site: TheSite, season: SeasonNumber) -> HTMLResponse:
-    opening, evidence = _opening(site, season), cache.read(site.home, season)
+    opening, evidence = _opening(site, season), worked_out(site, season)
     names = [machine.name for machine in evidence.machines] if evidence else []
     return render(
         request,
@@ -77,4 +77,4 @@ def season_page(request: Request, site: TheSite, season: SeasonNumber) -> HTMLRe
 @router.get("/seasons/{season}/evidence/{name}", include_in_schema=False)
 def machine_page(request: Request, site: TheSite, season: SeasonNumber, name: str) -> HTMLResponse:
     mode = _opening(site, season, name).mode
-    return render(request, "evidence/machine_page.html", mode=mode, evidence=panel(site.home, season, name))
+    return render(request, "evidence/machine_page.html", mode=mode, evidence=panel(site, season, name))

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from app.evidence import cache, published, tables, wording
-from app.evidence.figures import REASONS
+from app.evidence.figures import REASONS, agreeing
 from app.evidence.luck import Cell, LuckTable
 from app.evidence.ranks import Point, Scatter
 from app.evidence.report import Evidence, MachineEvidence
+from app.evidence.season import as_it_stands
 from app.evidence.twins import MatchedNull
-from app.home import Home
+from app.web.site import Site
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Panel:
     machine: MachineEvidence | None
 
     reasons = REASONS
+    agreeing = staticmethod(agreeing)
     sentences = wording.SENTENCES
     warnings = wording.WARNINGS
 
@@ -47,8 +49,13 @@ class Panel:
         return _bars(self.machine.matched_null) if self.machine else []
 
 
-def panel(home: Home, season: int, name: str) -> Panel:
-    return panel_of(cache.read(home, season), season, name)
+def worked_out(site: Site, season: int) -> Evidence | None:
+    evidence = cache.read(site.home, season)
+    return as_it_stands(site.store, evidence) if evidence else None
+
+
+def panel(site: Site, season: int, name: str) -> Panel:
+    return panel_of(worked_out(site, season), season, name)
 
 
 def panel_of(evidence: Evidence | None, season: int, name: str) -> Panel:

@@ -53,7 +53,7 @@ def machine_page(public: ThePublic, season: SeasonNumber, name: str, coin: str |
         "machines/machine.html",
         view,
         machine=detail,
-        evidence=panel(public.site.home, season, name),
+        evidence=panel(public.site, season, name),
         checks=checks(view, detail.standing),
         robots=robot_states(view, name),
         value_chart=value,
