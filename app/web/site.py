@@ -26,9 +26,13 @@ class Site:
         return Follower(self.store)
 
 
-async def _site(request: Request) -> Site:
+def site_of(request: Request) -> Site:
     site: Site = request.app.state.site
     return site
+
+
+async def _site(request: Request) -> Site:  # async, or FastAPI would give it a thread
+    return site_of(request)
 
 
 TheSite = Annotated[Site, Depends(_site)]

@@ -10,15 +10,17 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
 
+from app.evidence import cache
 from app.mirror import wire
 from app.mirror.status import Review, Status
 from app.mirror.words import Refused, say
-from app.web.evidence.view import panel
+from app.web.evidence.view import panel_of
 from app.web.language import reader_of
 from app.web.owner import api
 from app.web.owner.guards import STATUSES, check_origin, form_key, is_private, small_body
 from app.web.owner.relay import fills_download, relay
 from app.web.pages import render
+from app.web.site import site_of
 
 COOKIE = "owner"
 _COOKIE_SECONDS = 400 * 86_400  # the longest that browsers allow; each visit renews it
@@ -60,9 +62,9 @@ async def _page(request: Request, refusal: Refused | None = None, typed: dict[st
     if status.champion and status.state != "live":
         with suppress(Refused):
             review = await relay(request, wire.Request(action="review", token=token), Review)
-            evidence = await run_in_threadpool(
-                panel, request.app.state.site.home, review.season, review.champion.machine
-            )
+            # From the file alone: the page that holds the off switch must not wait for the site's database.
+            worked_out = await run_in_threadpool(cache.read, site_of(request).home, review.season)
+            evidence = panel_of(worked_out, review.season, review.champion.machine)
     context = {"status": status, "review": review, "evidence": evidence, "key": form_key(token)}
     kept = {name: (typed or {}).get(name, "") for name in ("capital", "keep")}
     response = _render(
