@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest
 WORKERS ?= auto
+# Containers often set this. The tests start hundreds of processes, and each would compile the league again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install dev init run demo test test-full test-model soak bench lint format pins
 
