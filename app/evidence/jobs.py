@@ -3,6 +3,7 @@
 The function must be importable by name, and jobs and results must pickle. A job carries its own seed.
 """
 
+import gc
 import os
 import signal
 import threading
@@ -40,8 +41,9 @@ def run_jobs(
         yield from enumerate(map(function, jobs))
 
 
-def _follow_parent() -> None:
+def _start_worker() -> None:
     """Ctrl-C is the parent's to handle, and a worker must not outlive a parent that was killed."""
+    gc.set_threshold(50_000)  # as in the `league` command: jobs make many objects, and few cycles
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def wait() -> None:
@@ -57,7 +59,7 @@ def _on_cores(
     function: Callable[[Job], Result], jobs: Sequence[Job], workers: int
 ) -> Generator[tuple[int, Result], None, None]:
     # Spawned, not forked: the caller may have threads and database connections.
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent)
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
     try:
         indices = {pool.submit(function, job): index for index, job in enumerate(jobs)}
         for future in as_completed(indices):

@@ -22,6 +22,12 @@ from app.rules.season import Season
 
 _PAGE = 2000
 _ROWS_A_STATEMENT = (64, 8, 1)  # a few fixed sizes, so that each statement is prepared once
+_LINES = (  # built once, since that takes longer than reading a few rows
+    sql.select(tables.entries.c.body)
+    .where(tables.entries.c.season == sql.bindparam("season"))
+    .where(tables.entries.c.seq >= sql.bindparam("first"), tables.entries.c.seq < sql.bindparam("stop"))
+    .order_by(tables.entries.c.seq)
+)
 
 E = TypeVar("E", bound=Entry)
 
@@ -95,12 +101,11 @@ class Store:
 
     def lines(self, season: int, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
         """The bytes of entries `start` up to `stop`, a page at a time, with no connection held in between."""
-        column = tables.entries.c
         stop = self.size(season) if stop is None else stop
         for first in range(start, stop, _PAGE):
-            within = column.season == season, column.seq >= first, column.seq < min(first + _PAGE, stop)
+            within = {"season": season, "first": first, "stop": min(first + _PAGE, stop)}
             with self.database.reading() as connection:
-                page = connection.scalars(sql.select(column.body).where(*within).order_by(column.seq)).all()
+                page = connection.scalars(_LINES, within).all()
             if not page:
                 return
             yield from page

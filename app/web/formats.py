@@ -21,6 +21,8 @@ _SKELETONS = {"datetime": "MMMd", "date": "MMMd", "full": "yMMMd", "year": "yMMM
 
 
 def _decimal(value: Number) -> Decimal:
+    if isinstance(value, Decimal):
+        return value
     return Decimal(str(float(value) if isinstance(value, Fraction) else value))
 
 
@@ -109,12 +111,15 @@ def when(time: datetime | None, style: str = "datetime") -> Markup:
 
     `style` is `datetime`, `date`, `time`, `seconds`, `year` (with the year), `full` (and seconds) or `fulldate`.
     """
-    if time is None:
-        return Markup(NOTHING)
-    parts = [utc_date(time, _SKELETONS[style])] if style in _SKELETONS else []
+    return Markup(NOTHING) if time is None else _when_for(current(), time, style)
+
+
+@lru_cache(maxsize=512)
+def _when_for(reader: Reader, time: datetime, style: str) -> Markup:
+    parts = [_date_for(reader, time, _SKELETONS[style])] if style in _SKELETONS else []
     if style not in ("date", "fulldate"):
         parts.append(time.astimezone(UTC).strftime("%H:%M:%S UTC" if style in ("seconds", "full") else "%H:%M UTC"))
-    return Markup('<time datetime="{}" data-style="{}">{}</time>').format(iso(time), style, ", ".join(parts))
+    return Markup('<time datetime="%s" data-style="%s">%s</time>') % (iso(time), style, ", ".join(parts))
 
 
 def _places(value: Decimal) -> int:
@@ -127,7 +132,7 @@ def _unbroken(write: Callable[..., str]) -> Callable[..., str]:
     @wraps(write)
     def written(*args: object, **options: object) -> str:
         text = write(*args, **options)
-        return Markup('<span class="whole">{}</span>').format(text) if text.startswith(("+", "−")) else text
+        return Markup('<span class="whole">%s</span>') % text if text.startswith(("+", "−")) else text
 
     return written
 

@@ -7,6 +7,7 @@ import jinja2
 from anyio import NoEventLoopError, from_thread
 from fastapi import Request
 from fastapi.responses import HTMLResponse
+from markupsafe import Markup
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from app import __version__
@@ -53,8 +54,14 @@ def templates() -> jinja2.Environment:
     environment.filters.update(formats.FILTERS, translated=language.gettext, detail=detail, kind=_kind, cents=cents)
     environment.globals.update(static=static, languages=language.LANGUAGES, version=__version__, words=words)
     environment.globals.update(scripted_provider=SCRIPTED_PROVIDER, fill_address=fill_address, terms_in=terms_in)
-    environment.globals.update(content_policy=CONTENT_POLICY)
+    environment.globals.update(content_policy=CONTENT_POLICY, _=_translated)
     return environment
+
+
+def _translated(english: str, /, **values: object) -> Markup:
+    """What Jinja's own `_` gives, without its three layers of calls, which took a tenth of a page's time."""
+    text = language.gettext(english)
+    return Markup(text) % values if "%" in text else Markup(text)
 
 
 def render(request: Request, template: str, /, *, status_code: int = 200, **context: object) -> HTMLResponse:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from app.rules.book import Rules
 from app.web import formats
@@ -51,15 +52,20 @@ TERMS = (
     ),
 )
 _TAG = re.compile(r"<[^>]*>")
-_PATTERNS = {term: re.compile(rf"\b(?:{term.forms})") for term in TERMS}
+_ANY_TERM = re.compile(rf"\b(?:{'|'.join(f'({term.forms})' for term in TERMS)})")
 
 
 def terms_in(html: str, rules: Rules) -> list[tuple[str, str]]:
     """The name and meaning of each, in the reader's language and with this season's numbers."""
-    text = _TAG.sub(" ", html).lower()
-    found = [term for term, pattern in _PATTERNS.items() if pattern.search(text)]
+    places = {place for text in set(_TAG.split(html)) for place in _places_of_terms(text)}
+    found = [TERMS[place] for place in sorted(places)]
     numbers = _numbers(rules) if found else {}
     return [(gettext(term.name), gettext(term.meaning) % numbers) for term in found]
+
+
+@lru_cache(maxsize=1024)  # most of a page's texts are on many pages
+def _places_of_terms(text: str) -> tuple[int, ...]:
+    return tuple(found.lastindex - 1 for found in _ANY_TERM.finditer(text.lower()) if found.lastindex)
 
 
 def _numbers(rules: Rules) -> dict[str, object]:
