@@ -302,7 +302,7 @@ def _publish(report: Report, home: Path | None, out: Path | None, as_json: bool)
         terminal = console()
         terminal.print(f"{report.title}. {'. '.join(report.modes)}.", style="bold")
         for section in report.sections:
-            terminal.print(f"\n{section.title} ({section.label})", style="bold")
+            terminal.print(f"\n{section.title} ({section.shown_label})", style="bold")
             terminal.print(section.finding)
             for table in section.tables:
                 if table.rows:

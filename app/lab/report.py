@@ -40,6 +40,11 @@ class Section:
     tables: Sequence[Table] = ()
     quotes: Sequence[tuple[str, str]] = ()  # captions and texts, a machine's or a model's among them
 
+    @property
+    def shown_label(self) -> str:
+        """Machines with no model have this label too, and so no cutoff to be unknown."""
+        return f"no model, or {self.label}" if self.label == "cutoff unknown" else self.label
+
 
 @dataclass
 class Report:
