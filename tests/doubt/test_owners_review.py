@@ -183,4 +183,3 @@ def test_the_review_on_a_phone(owner_of, home):
         shown = page.inner_text("#doubt")
         assert "NO está libre de duda" in shown and "12,00" in shown and "ana, ben, cy" in shown
         assert audit(page) == []
-        page.locator("#review").screenshot(path="/tmp/proof/review.png")

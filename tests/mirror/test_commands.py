@@ -171,6 +171,7 @@ def test_the_demo_has_a_sandbox_that_reaches_no_venue(bench, tmp_path, language)
                 phone.open()
                 page.wait_for_selector("#capital")
                 phone.sees("no key, no money", "sin clave, sin dinero")
+                page.wait_for_selector("#evidence .terms")  # "drawdown" is explained
                 assert audit(page) == []
                 pin = page.inner_text("main .notice:visible >> nth=0").split()[-1].rstrip(".")
                 phone.tap("#capital", capital="250,50")

@@ -16,6 +16,7 @@ from app.mirror.owner import wire
 from app.mirror.owner.money import Movement
 from app.mirror.owner.status import Review, Status
 from app.mirror.words import Refused, say, state_word
+from app.rules.book import STANDARD
 from app.web import formats
 from app.web.evidence.view import panel_of
 from app.web.language import reader_of
@@ -54,6 +55,7 @@ def owner_page(request: Request, template: str, refusal: Refused | None, **conte
         doubt_sentences=partial(doubt_sentences, language=language, number=formats.number, money=formats.money),
         state_word=state_word,
         caveat=translated_caveat,
+        rules=STANDARD,  # no champion of other rules can be signed for
         key=form_key(request.cookies.get(COOKIE, "")),
         form_id=secrets.token_hex(16),
         mode="synthetic" if is_sandbox else None,
