@@ -89,7 +89,7 @@ RULES = {
     "mirror_buy_delay_seconds": N_("Seconds within which the mirror copies a buy"),
     "mirror_quote_silence_seconds": N_("Seconds that the mirror may go without a quote"),
 }
-# The house machines' descriptions, so that they reach the catalogue. A stranger's is shown as written.
+# The house's and the field's descriptions, so that they reach the catalogue. A stranger's is shown as written.
 HOUSE = (
     N_("The house"),
     N_("Four analysts report to a language model, which decides. With no model configured, the analysts vote."),
@@ -98,4 +98,5 @@ HOUSE = (
     N_("Buys sharp falls that have paused, and sells when the price has swung past its mean."),
     N_("Follows trends of 1 to 3 days, and stakes less when the market is wild."),
 )
+FIELD = N_("A language model, under the prompt that the whole field shares. It makes every decision.")
 MIRROR = {"off": N_("Off"), "rehearsal": N_("Rehearsal"), "live": N_("Real money"), "halted": N_("Halted")}

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections import defaultdict
 from html.parser import HTMLParser
+from types import SimpleNamespace
 from typing import get_args
 
 import pytest
@@ -12,10 +13,12 @@ from babel.messages.pofile import read_po
 from jinja2 import nodes
 
 from app.files import bundled
+from app.machines.field.choice import load_field
+from app.machines.field.folders import files_of
 from app.reports.labels import NOTICE, PLANTED_LABEL, SCRIPTED_LABEL, SYNTHETIC_NOTICE
 from app.rules import records
 from app.web import features, words
-from app.web.language import catalogue
+from app.web.language import Reader, catalogue, speaking_to
 from app.web.pages import templates
 
 TEMPLATES = sorted(features.FRAME.glob("**/templates/**/*.html"))
@@ -140,3 +143,10 @@ def test_the_reports_notices_are_in_the_catalogue():
 def test_the_house_machines_describe_themselves_in_both_languages():
     manifests = [tomllib.loads(path.read_text("utf-8")) for path in bundled("agents").glob("*/agent.toml")]
     assert {manifest[field] for manifest in manifests for field in ("author", "description")} == set(words.HOUSE)
+
+
+def test_the_field_describes_itself_in_both_languages():
+    manifest = tomllib.loads(files_of(load_field())["agent.toml"].decode())
+    page = templates().from_string('{% import "parts.html" as parts with context %}{{ parts.description(entrant) }}')
+    with speaking_to(Reader("es")):
+        assert "Un modelo de lenguaje" in page.render(entrant=SimpleNamespace(house=False, **manifest))
