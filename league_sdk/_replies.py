@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 
 from league_sdk._reply_json import CutText
 from league_sdk._reply_shapes import FIELDS, Shapes, Statement
-from league_sdk._reply_words import ACTIONS, doubt_in_line, doubt_in_preamble, doubt_in_reason, is_coin
+from league_sdk._reply_words import (
+    ACTIONS,
+    doubt_in_figure,
+    doubt_in_line,
+    doubt_in_note,
+    doubt_in_preamble,
+    doubt_in_reason,
+    is_coin,
+)
 from league_sdk._robot import Action, Decision, Robot
 
 MAX_CHARACTERS = 100_000  # once its reasoning is taken out
@@ -31,6 +39,7 @@ _LEFT_OUT = ("The model said nothing of this robot.", "El modelo no dijo nada de
 _MAX_STATEMENTS = 200
 _TAGS = "think|thinking|thought|reasoning|scratchpad"
 _AFTER_THE_SIZE = ("reason", "reasoning", "forecast", "note", "motivo")
+_UNFINISHED = r"(?i)\b(?:i|we|so|but|will|would|pero|así)\b"  # it was about to say what to do
 _FRACTIONS = (0, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.9, 1)
 
 
@@ -189,7 +198,7 @@ def _fraction(order: Statement, robot: Robot, action: Action, shapes: Shapes, ne
     """The order's size, if all of the order is understood."""
     if any(name not in FIELDS.values() or isinstance(value, list) for name, value in order.fields):
         raise _Doubt("field")
-    sizes = {_ratio(value) for value in order.all("fraction")}
+    sizes = {_ratio(value) for name, value in order.fields if name == "fraction"}
     # A size would have come before the reason or the forecast.
     ends_well = bool(order.cut_at) and any(name.startswith(order.cut_at or "") for name in _AFTER_THE_SIZE)
     if order.cut_at is not None and (len(order.cut_at) < 3 or not ends_well):
@@ -200,20 +209,29 @@ def _fraction(order: Statement, robot: Robot, action: Action, shapes: Shapes, ne
         raise _Doubt("disagree")
     if not all(is_coin(coin, robot.coin) for coin in order.all("coin")):
         raise _Doubt("coin")
-    sized = bool(sizes)
-    reasons = (*order.all("reason"), *shapes.reasons)
-    # With a size, a note is a plan for later. Without one it may be where the size went.
-    remarks = () if sized else filter(None, (*order.all("note"), shapes.note))
+    size, coin = next(iter(sizes), None), robot.coin
+    if size == 0:
+        return 0
+    reasons = [*order.all("reason"), *shapes.reasons]
+    notes = [note for note in (*order.all("note"), shapes.note) if note]
+    if size is None:
+        # The size may have gone into what is said of this robot elsewhere, or into what was cut off.
+        others = (text for each in shapes.statements if each is not order for text in (each.words, *each.all("reason")))
+        about = (text for text in others if isinstance(text, str) and re.search(rf"(?i)\b{robot.id}\b", text))
+        if any(doubt_in_reason(text, action, coin, None) in ("size", "condition") for text in about):
+            raise _Doubt("unclear")
+        if any(isinstance(each, CutText) and re.search(_UNFINISHED, each) for each in reasons):
+            raise _Doubt("cut")
     for doubt in (
-        doubt_in_line(order.words, action, robot.coin),
-        *(doubt_in_reason(reason, action, robot.coin, sized=sized) for reason in reasons),
-        *(doubt_in_line(remark, action, robot.coin) for remark in remarks),
-        doubt_in_preamble(shapes.preamble, action, robot.coin, sized=sized),
+        doubt_in_line(order.words, action, coin, size),
+        *(doubt_in_reason(reason, action, coin, size) for reason in reasons),
+        *(doubt_in_figure(figure, action, coin) for figure in (*order.all("forecast"), *order.all("confidence"))),
+        *(doubt_in_note(note) if size else doubt_in_line(note, action, coin) for note in notes),
+        doubt_in_preamble(shapes.preamble, action, coin, size),
     ):
         if doubt:
             raise _Doubt(doubt)
-    size = sizes.pop() if sizes else None
-    return 1 if size is None else size
+    return size or 1
 
 
 def _ratio(value: object) -> float | None:

@@ -17,17 +17,18 @@ _NAMES = {
     "robot": "robot id robot_id",
     "coin": "coin symbol asset pair ticker moneda",
     "breed": "breed",
-    "note": "note nota",
+    "note": "note notes nota",
 }
 FIELDS = {name: field for field, names in _NAMES.items() for name in names.split()}
 _WRAPPERS = ("decisions", "decisiones", "decision", "robots", "actions", "orders", "answer", "response", "result")
 
 _BULLET = r"[ \t*#`-]{0,6}(?:\d{1,2}[.)] )?[ *`]{0,4}"
-_COLON = r"[ *`]{0,4}[:=–—-][ *`\"]{0,6}"
+_COLON = r"[ *`]{0,4}(?:->|[:=→–—-])[ *`\"]{0,6}"
 _ORDER = (
     rf"(?i)(?P<action>{'|'.join(ACTIONS)})"
-    r"[*`\"]{0,3}(?: (?P<coin>(?-i:[A-Z]{2,10}(?:[-/]USD[TC]?)?|Bitcoin)))?"
-    r"(?: (?P<size>\d{1,3}(?:\.\d+)?%|0?\.\d+|all|everything|todo))?"
+    r"[*`\"]{0,3}(?: \$?(?P<coin>(?-i:[A-Z]{2,10}(?:[-/]USD[TC]?)?|Bitcoin)))?"
+    r"(?: (?P<size>\d{1,3}(?:\.\d+)? ?%|0?\.\d+|all|everything|todo)"
+    r"(?: of (?:the |my |its )?(?P<of>cash|position|holding))?)?"
     r"(?:[.!]?\s*|(?:[.,;:]| [-–—]|—| (?=because|porque|\()) ?(?P<words>.*))"
 )
 
@@ -158,7 +159,10 @@ class Shapes:
         statement = self._open = Statement(robot)
         if order := re.fullmatch(_ORDER, text.strip(" *`")):
             size = "1" if (order["size"] or "").isalpha() else order["size"]
-            statement.fields = [("action", order["action"]), ("fraction", size), ("coin", order["coin"])]
+            statement.fields = [("action", order["action"]), ("coin", order["coin"])]
+            if size:  # a buy spends a share of the cash, and a sale sells one of the holding
+                fits = not order["of"] or (order["of"].lower() == "cash") == (ACTIONS[order["action"].lower()] == "buy")
+                statement.fields.append(("fraction", size if fits else None))
             statement.words = order["words"] or ""
         self.statements.append(statement)
         return statement
