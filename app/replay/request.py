@@ -102,4 +102,9 @@ def play(home: Home, recipe: Replay, tell: Tell, progress: ProgressBar, *, reuse
             season = recipe.play_signed(league, after_each_day)
         tell_faults(league, season, tell)
         tell_spending(league.store, season, tell)
+        if saving and (names := saving.stopped_answering()):
+            tell(
+                f"warning: by the end, no model was answering {', '.join(names)}. The answers so far are kept, "
+                "and the same command pays only for the rest."
+            )
         return season

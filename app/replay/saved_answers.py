@@ -34,10 +34,16 @@ class SavingBroker:
         for each in self._journals.values():
             each.check()
 
+    def stopped_answering(self) -> list[str]:
+        return [name for name, each in self._journals.items() if each.stopped_answering]
+
 
 @contextmanager
 def saving_answers(home: Home, recipe: Replay) -> Iterator[SavingBroker]:
-    """They are dropped once the season is over: its ledger has them, and a new replay is to ask afresh."""
+    """They are dropped once the season is over: its ledger has them, and a new replay is to ask afresh.
+
+    If a model stopped answering part of the way, they stay, since the replay will be played again.
+    """
     files, provider = files_of(home, recipe), ProviderBroker()
     with ExitStack() as stack:
         journals = {}
@@ -45,6 +51,7 @@ def saving_answers(home: Home, recipe: Replay) -> Iterator[SavingBroker]:
             path.parent.mkdir(exist_ok=True)
             journals[name] = stack.enter_context(closing(journal.JournalBroker(path, provider, gives_up=False)))
         stack.callback(provider.close)
-        yield SavingBroker(journals)
-    for path in files.values():
-        path.unlink(missing_ok=True)
+        yield (saving := SavingBroker(journals))
+    if not saving.stopped_answering():
+        for path in files.values():
+            path.unlink(missing_ok=True)

@@ -34,7 +34,7 @@ from app.rules.records import Decision, ModelCall
 from league_sdk import read_decisions
 from tests.support import sdk
 from tests.support.commands import LEAGUE, assert_refused, environment, league
-from tests.support.fake_models import HANG, KEY, FakeModels, after_thinking
+from tests.support.fake_models import HANG, KEY, FakeModels, after_thinking, error
 from tests.support.machines import calm_market, wait_until, write_machine
 from tests.support.postgres import free_port
 from tests.support.seasons import START, write_candles
@@ -107,6 +107,18 @@ def test_a_paid_replay_that_is_killed_resumes_without_paying_twice(fake, replay,
         assert sum(fill.machine == "delta" for fill in store.entries_of(Fill, 2)) == 4 * 24
     assert league("export", "--home", home.path, "--out", tmp_path / "export").returncode == 0
     assert league("verify", tmp_path / "export").returncode == 0
+
+
+@pytest.mark.full
+def test_a_replay_that_runs_out_of_credit_does_not_pay_twice(fake, replay, home, monkeypatch):
+    monkeypatch.setenv("LEAGUE_FIELD", "delta")
+    usual = fake.reply
+    fake.reply = lambda request: usual(request) if len(fake.requests) <= 12 else error(request, 402, "No credit")
+    assert "no model was answering delta" in league(*replay, "--yes").stderr
+    fake.reply, fake.requests = usual, []
+    assert "12 answers were saved" in league(*replay, "--yes").stderr
+    assert len(fake.requests) == 12
+    assert not list(home.path.glob("unfinished-replays/*"))
 
 
 @pytest.mark.full

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from contextlib import closing
 from datetime import timedelta
 from decimal import Decimal
 
@@ -14,7 +15,9 @@ from app.machines.models.asks import Ask, BadAsk, Message, Request, parse_reques
 from app.machines.models.assignments import Assignment, assigned_models, key_settings, load_assignments
 from app.machines.models.broker import ProviderBroker
 from app.machines.models.costs import Estimate, estimate
+from app.machines.models.journal import JournalBroker
 from app.machines.models.probe import ask_once, probe_models
+from app.rules.book import HOUR
 from app.rules.records import Model
 from tests.support.fake_models import DROP, HANG, KEY, TRICKLE, FakeModels, Raw, after_thinking, completion, error
 from tests.support.machines import wait_until
@@ -426,3 +429,26 @@ def test_the_estimate():
     assert estimate(priced, 10) == Estimate(240, Decimal("1.44"), 1000, Decimal(10))
     few_tokens = msgspec.structs.replace(priced, daily_tokens=10_000)
     assert estimate(few_tokens, 10, from_midnight=False) == Estimate(240, Decimal("1.1"), 1100, Decimal("1.1"))
+
+
+def test_a_try_that_fails_and_is_billed_counts_too(fake, assign):
+    assign()
+    billed = {"error": {"code": 502}, "usage": {"prompt_tokens": 100, "completion_tokens": 900, "cost": 0.05}}
+    fake.reply = lambda request: Raw(billed) if len(fake.requests) == 1 else after_thinking(request, "No.", cost=0.02)
+    call = ask(ProviderBroker()).call
+    assert (call.error, call.input_tokens, call.output_tokens, call.cost) == (None, 1300, 4100, Decimal("0.07"))
+
+
+def test_thinking_counts_in_the_estimate_of_a_reply_with_no_usage(fake, assign):
+    assign()
+    fake.reply = lambda request: Raw({"choices": [{"message": {"content": "No.", "reasoning": "x" * 2997}}]})
+    assert ask(ProviderBroker()).call.output_tokens == 1000
+
+
+def test_resuming_does_not_renew_the_days_budget(fake, assign, tmp_path):
+    assign(daily_calls=3)
+    for hours in (2, 5):
+        with closing(JournalBroker(tmp_path / "answers", ProviderBroker())) as broker:
+            errors = [ask(broker, hour=START + hour * HOUR).error for hour in range(hours)]
+    assert errors == [None] * 3 + ["today's budget of calls is spent"] * 2
+    assert len(fake.requests) == 3

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from app.errors import BadInput
-from app.machines.models.asks import Ask, Outcome, not_sent, outcome
+from app.machines.models.asks import Ask, Outcome, not_sent, outcome, was_refused
 from app.machines.models.assignments import DEFAULT_MAX_TOKENS, Assignment, entry_for, models_file
 from app.machines.models.budget import Budget
 from app.machines.models.listing import priced_assignments
 from app.machines.models.server_queue import ServerQueue, TooLate
+from app.rules.records import ModelCall
 
 if TYPE_CHECKING:
     from app.machines.models.client import Client
@@ -58,8 +59,7 @@ class ProviderBroker:
 
     def answer(self, ask: Ask) -> Outcome:
         until = None if ask.seconds is None else time.monotonic() + ask.seconds
-        if ask.machine not in self._budgets:
-            self._budgets[ask.machine] = Budget(self._journal and self._journal / f"{ask.machine}.json")
+        self._open_budget(ask.machine)
         try:
             assignment = self._assignment(ask)
             key = assignment.key()
@@ -81,10 +81,19 @@ class ProviderBroker:
         except TooLate:
             return not_sent(ask, "its server was busy with other models until the deadline")
 
+    def charge_earlier(self, ask: Ask, call: ModelCall) -> None:
+        """For a call that was made before an interruption, so that resuming doesn't renew the day's budget."""
+        if not was_refused(call):
+            tokens = call.input_tokens + call.output_tokens
+            self._open_budget(ask.machine).charge(ask.hour.date(), 1, tokens, call.cost or Decimal(0))
+
     def close(self) -> None:
         """Asks that are waiting for their turn are not sent."""
         for queue in list(self._queues.values()):
             queue.close()
+
+    def _open_budget(self, machine: str) -> Budget:
+        return self._budgets.setdefault(machine, Budget(self._journal and self._journal / f"{machine}.json"))
 
     def _call(self, ask: Ask, assignment: Assignment, key: str | None, seconds: float) -> Outcome:
         from app.machines.models.client import Client  # httpx is slow to load, and most seasons never get here

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from decimal import Decimal
 
 import msgspec
 
@@ -33,6 +34,7 @@ class Client:
 
     def complete(self, request: Request, max_tokens: int, key: str | None, seconds: float) -> Completion:
         until, quirks = time.monotonic() + seconds, set(self._quirks)
+        attempts: list[Completion] = []
 
         def pauses() -> Iterator[float]:
             for usual in RETRY_SECONDS:
@@ -42,12 +44,14 @@ class Client:
                 yield pause
 
         with closing(BoundedHttp(direct=self.assignment.is_local)) as http:
-            done, _ = retry(
-                lambda: self._attempt(http, request, max_tokens, key, quirks, until),
-                pauses(),
-                time.sleep,
-                failed=lambda attempt: attempt[1],
-            )
+
+            def attempt() -> bool:
+                completion, may_go_better = self._attempt(http, request, max_tokens, key, quirks, until)
+                attempts.append(completion)
+                return may_go_better
+
+            retry(attempt, pauses(), time.sleep, failed=bool)
+        done = _billed_together(attempts)
         text, reasoning, served_by = (_without(key, each) for each in (done.text, done.reasoning, done.served_by))
         return replace(done, text=text, reasoning=reasoning, served_by=served_by)
 
@@ -88,7 +92,7 @@ class Client:
             if (status := _status_inside(reply.body)) == 200:
                 return _NOT_A_REPLY, False
         words = _without(key, reply.body.decode(errors="replace")) or ""
-        failure = _failure(status, words)
+        failure = dialects.with_usage(_failure(status, words), reply.body)
         if failure.needs_operator:
             return failure, False
         if status in (400, 422) and (quirk := dialects.quirk_shown(body, words)) and quirk not in quirks:
@@ -97,6 +101,18 @@ class Client:
         pause = reply.headers.get("retry-after", "")
         self._asked_pause = float(pause) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", pause) else None
         return failure, status in (408, 409, 429) or status >= 500
+
+
+def _billed_together(attempts: list[Completion]) -> Completion:
+    """The last, with the tokens and the cost of them all."""
+    billed = [each for each in attempts if each.input_tokens or each.output_tokens or each.cost or each.unaccounted]
+    costs = [each.cost for each in billed if each.cost is not None]
+    return replace(
+        attempts[-1],
+        input_tokens=sum(each.input_tokens for each in billed),
+        output_tokens=sum(each.output_tokens for each in billed),
+        cost=sum(costs, Decimal(0)) if costs and len(costs) == len(billed) else None,
+    )
 
 
 def _status_inside(data: bytes) -> int:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Set
 from copy import deepcopy
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -176,17 +177,29 @@ def read(assignment: Assignment, data: bytes, sent_bytes: int) -> Completion | N
         error = "the provider failed part of the way through"
     elif not text.strip():
         error = "the model used up `max_tokens` before it answered" if truncated else "the model's reply was empty"
+    reasoning = _reasoning(said, parts, text).strip()
+    written = text if reasoning in text else reasoning + text
     return Completion(
         text=None if error else text[:MAX_TEXT_CHARACTERS],
         error=error,
         input_tokens=tokens_in or sent_bytes // 3,
-        output_tokens=tokens_out if tokens_in else len(text.encode()) // 3,
+        output_tokens=tokens_out if tokens_in else len(written.encode()) // 3,
         served_by=reply.model and reply.model[:200],
         truncated=truncated,
         estimated=not tokens_in,
-        reasoning=_reasoning(said, parts, text).strip()[:MAX_REASONING_CHARACTERS] or None,
+        reasoning=reasoning[:MAX_REASONING_CHARACTERS] or None,
         cost=_reported_cost(reply.usage or {}),
     )
+
+
+def with_usage(failure: Completion, data: bytes) -> Completion:
+    """A call that fails part of the way through may be billed for what it had used."""
+    try:
+        reply = msgspec.json.decode(data, type=_Reply)
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        return failure
+    tokens_in, tokens_out = _count(reply, "prompt_tokens"), _count(reply, "completion_tokens")
+    return replace(failure, input_tokens=tokens_in, output_tokens=tokens_out, cost=_reported_cost(reply.usage or {}))
 
 
 def _reasoning(said: _Said, parts: list[_Part], text: str) -> str:

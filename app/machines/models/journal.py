@@ -16,7 +16,7 @@ from app.clock import iso
 from app.errors import BadInput, CheckFailed, LeagueError
 from app.ledger.blobs import Blob
 from app.machines.models.asks import Ask, Conversation, Outcome, not_sent
-from app.machines.models.broker import Broker
+from app.machines.models.broker import Broker, ProviderBroker
 from app.rules.records import ModelCall
 
 MAX_FAILURES = 10  # in a row; a study of a model that is down would measure nothing
@@ -83,7 +83,7 @@ class JournalBroker:
                 try:
                     with _explained(self._path):
                         key = f"{iso(ask.hour)} {ask.number} {ask.request.hash}"
-                        return self._recall(key) or self._call(key, ask)
+                        return self._recall(key, ask) or self._call(key, ask)
                 except BadInput as error:
                     self.problem = error
             return not_sent(ask, "the league is stopping")
@@ -94,19 +94,26 @@ class JournalBroker:
         if finished and self._failures and not self._answered:
             raise self._given_up()
 
+    @property
+    def stopped_answering(self) -> bool:
+        """Its model answered, and its latest calls failed at no cost, as when the credit runs out."""
+        return self._answered and bool(self._unsaved)
+
     def close(self) -> None:
         """Waits for a call that is under way, as it has been paid for."""
         with self._calling:
             self._closed = True
             self._database.close()
 
-    def _recall(self, key: str) -> Outcome | None:
+    def _recall(self, key: str, ask: Ask) -> Outcome | None:
         row = self._database.execute("SELECT call, conversation FROM answers WHERE ask = ?", (key,)).fetchone()
         if row is None:
             return None
-        said = msgspec.json.decode(row[1], type=Conversation)
+        call, said = msgspec.json.decode(row[0], type=ModelCall), msgspec.json.decode(row[1], type=Conversation)
         self._answered |= said.error is None
-        return Outcome(said.text, said.error, msgspec.json.decode(row[0], type=ModelCall), Blob("conversation", row[1]))
+        if isinstance(self._provider, ProviderBroker):
+            self._provider.charge_earlier(ask, call)
+        return Outcome(said.text, said.error, call, Blob("conversation", row[1]))
 
     def _call(self, key: str, ask: Ask) -> Outcome:
         outcome = self._provider.answer(ask)
