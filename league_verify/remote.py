@@ -10,8 +10,10 @@ import re
 import socket
 import threading
 import time
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from urllib.parse import parse_qs, quote, urlsplit
 
 from league_verify.encoding import Entry, integer, is_text, list_of, misfit
@@ -24,10 +26,17 @@ from league_verify.sources import LOG_COSIGNATURES, LOG_LEAVES, Source, document
 _PAGE_ENTRIES = 2000
 _BUSY_TRIES = 5
 _LEAGUE_LOG_ROUTES = {LOG_LEAVES: "/api/league-log/leaves", LOG_COSIGNATURES: "/api/league-log/cosignatures"}
-_PAGE = re.compile(r"/(?:seasons/([1-9][0-9]{0,8})|api|verify|diary|seasons|rules|mirror|docs)(?:/.*)?$")
-_FILE_ENDING = re.compile(r"(?:\.season-([1-9][0-9]{0,8}))?(?:\.[\w-]{1,100}){0,4}\.html$")
-_FIRST_FILE = re.compile(r"/(?:index|enter|widget|published\.json)$")
-_MOST_FOLDERS = 8
+_NUMBER = "[1-9][0-9]{0,8}"
+_PAGE = re.compile(
+    r"/(?:index|enter|widget|verify|diary|seasons|rules|mirror|picture|published\.json|verify/league_verify\.py"
+    rf"|seasons/{_NUMBER}(?:/(?:comparison|rules|widget|(?:diary|hours|trades)(?:/\d+)?|conversations/\d+/\d+"
+    r"|evidence(?:/[^/]+)?|machines/[^/]+(?:/days/\d+)?))?(?:/picture|/badge)?)"
+    # As a file, it has its query, its language and an ending, which some hosts drop.
+    r"(?:\.[a-z]+-[^/.]+)*(?:\.(?:en|es))?(?:\.(?:html|txt|atom|png|svg))?"
+)
+_ONLY_SERVED = re.compile(r"/docs|/api(?:/.*)?")
+_SECTION = re.compile(r"/(?:api|verify|diary|seasons|rules|mirror|docs)(?:/.*)?$")
+_SEASON = re.compile(rf"/(?:seasons/|verify\.season-)({_NUMBER})(?:[/.]|$)")
 _INDEX_SHAPES = {
     "league": is_text,
     "key": is_text,
@@ -37,25 +46,48 @@ _INDEX_SHAPES = {
 
 def site_path(path: str) -> str:
     """The path of a league's site, from that of any of its pages, as pasted from a browser."""
-    return _PAGE.sub("", _as_served(path)).rstrip("/")
+    path = path.rstrip("/")
+    return next(iter(_folders_above(path, _PAGE, _ONLY_SERVED)), path)
 
 
 def published_paths(path: str) -> list[str]:
-    """Where a published site with that page may lie. It can be in any folder, even one called `docs` or `mirror`."""
-    folders, least = _as_served(path).rstrip("/").split("/"), site_path(path).count("/") + 1
-    return ["/".join(folders[:count]) for count in range(len(folders), least - 1, -1)][:_MOST_FOLDERS]
+    """Where a published site with that page may lie, deepest first. Its folder may have a page's name, as `mirror`."""
+    path = path.rstrip("/")
+    above = _folders_above(path, _PAGE)[::-1]
+    return above if above and path.endswith((".html", CONTENTS_FILE)) else [path, *above]
 
 
-def _as_served(path: str) -> str:
-    """A published page's path, without what makes it a file's name."""
-    page = _FILE_ENDING.sub("", path)
-    return _FIRST_FILE.sub("", page) if page != path or path.endswith(CONTENTS_FILE) else path
+def section_path(path: str) -> str:
+    """Where release 1.0.0 looked for the API. It took any address below one of the site's sections, page or not."""
+    return _SECTION.sub("", path).rstrip("/")
+
+
+def is_web_page(body: bytes) -> bool:
+    """As a Wi-Fi login gives for every address, and some hosts for a file that they lack."""
+    return body.removeprefix(BOM_UTF8).lstrip().startswith(b"<")
+
+
+def contents_in(body: bytes) -> Entry:
+    contents = document_in(body, CONTENTS_FILE)
+    if "published" not in contents:
+        raise Fault("site", None, f"{CONTENTS_FILE} does not give its format")
+    return contents
+
+
+def _folders_above(path: str, *pages: re.Pattern[str]) -> list[str]:
+    """Those from which all the rest of the path is a page. Any other may hold another league than the one meant."""
+    cuts = (slash.start() for slash in re.finditer("/", path))
+    return [path[:cut].rstrip("/") for cut in cuts if any(page.fullmatch(path, cut) for page in pages)]
 
 
 def _season_of_page(path: str, query: str) -> int | None:
-    page, file = _PAGE.search(_as_served(path)), _FILE_ENDING.search(path)
-    number = (page and page[1]) or (file and file[1]) or parse_qs(query).get("season", [""])[0]
-    return int(number) if re.fullmatch(r"[1-9][0-9]{0,8}", number) else None
+    page = _SEASON.match(path)
+    number = page[1] if page else parse_qs(query).get("season", [""])[0]
+    return int(number) if re.fullmatch(_NUMBER, number) else None
+
+
+class _Absent(UsageError):
+    """Nothing of a league's is at that address, so the next may be tried."""
 
 
 class _Reply(http.client.HTTPResponse):
@@ -94,24 +126,40 @@ class Site(Source):
             raise
 
     def _find_index(self, page: str) -> Entry:
+        first = self._base
         try:
-            return document_in(self._get("/api/log"), "/api/log")
+            return self._index()
         except (Fault, UsageError) as refusal:
             if isinstance(refusal, Fault) and refusal.rule == "limit":
                 raise
-            self._published = self._find_published(page)
+            self._published = self._find_published(page, refusal)
             if self._published is None:
-                raise
-        return document_in(self._get("/api/log"), "/api/log")
+                self._base = section_path(page)
+                if self._base == first or not isinstance(refusal, _Absent):
+                    raise
+        return self._index()
 
-    def _find_published(self, page: str) -> PublishedLog | None:
+    def _index(self) -> Entry:
+        body = self._get("/api/log")
+        if is_web_page(body) and not self._published:
+            raise _Absent(
+                "That address did not answer as a league: /api/log is a web page. "
+                "Check the address, and whether your network wants you to sign in."
+            )
+        return document_in(body, "/api/log")
+
+    def _find_published(self, page: str, refusal: Fault | UsageError) -> PublishedLog | None:
         for self._base in published_paths(page):
             try:
-                contents = document_in(self._fetch(f"/{CONTENTS_FILE}"), CONTENTS_FILE)
-            except Fault:
+                body = self._fetch(f"/{CONTENTS_FILE}")
+            except _Absent:
                 continue
-            if "published" in contents:
-                return PublishedLog(contents, lambda path: self._fetch(path, self.limits.in_step(MAX_BLOB_BYTES)))
+            except (Fault, UsageError) as error:
+                # A site that is down or has moved says the same of both, and is better known by its API.
+                raise (refusal if type(error) is type(refusal) else error) from None
+            if not is_web_page(body):
+                most = self.limits.in_step(MAX_BLOB_BYTES)
+                return PublishedLog(contents_in(body), partial(self._fetch, most=most))
         return None
 
     def _choose(self, season: int | None) -> int:
@@ -226,8 +274,9 @@ class Site(Source):
     def _refused(path: str, reply: http.client.HTTPResponse) -> Exception:
         # Redirects are not followed: a site must not aim the reader's computer at other hosts.
         moved = f", and points to {shown(to)}" if (to := reply.getheader("Location")) else ""
-        if path == "/api/log" and (moved or reply.status == 404):
-            return UsageError(f"That is not a league's address: {path} answers {reply.status}{moved}.")
+        if path in ("/api/log", f"/{CONTENTS_FILE}") and (moved or reply.status in (404, 511)):  # 511: a Wi-Fi login
+            kind = _Absent if reply.status == 404 else UsageError
+            return kind(f"That is not a league's address: {path} answers {reply.status}{moved}.")
         return Fault("site", None, f"{path} answers {reply.status}{moved}")
 
     @contextmanager

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from hashlib import sha256
 from typing import Annotated, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 from httpx import Headers
@@ -21,7 +22,7 @@ from app.witness.record import NoteRow
 from league_verify.faults import Fault, UsageError
 from league_verify.notes import Checkpoint, Key, NoteError, from_base64, open_checkpoint, parse_key
 from league_verify.published import CONTENTS_FILE, PublishedLog
-from league_verify.sources import document_in
+from league_verify.remote import contents_in, is_web_page, section_path
 
 MAX_SEASONS = 1000
 MAX_ENTRIES = 2_000_000
@@ -65,6 +66,8 @@ class Remote:
     def __init__(self, url: str, published_at: Sequence[str] = ()) -> None:
         """Where there is no API at `url`, published files are looked for there, or at each of `published_at`."""
         self.url, self._published_at = url, published_at or [url]
+        given = urlsplit(self._published_at[0])
+        self._last_resort = given._replace(path=section_path(given.path)).geturl() if published_at else url
         self._published: PublishedLog | None = None
         self.cached = False  # since the last overview, a cache has answered where a fresh reply was asked for
         self._http = BoundedHttp()
@@ -74,14 +77,8 @@ class Remote:
 
     def overview(self) -> Overview:
         self.cached, self._published = False, None
-        try:
-            reply = self._fresh("?")
-            index = _parsed(reply.body, _Index, "a league's list of seasons")
-        except Silence as silence:
-            if isinstance(silence.__cause__, NoReply) or not self._find_published():
-                raise
-            reply = self._get("")
-            index = _parsed(reply.body, _Index, "a league's list of seasons")
+        reply, index = self._find_index()
+        self._last_resort = self.url  # a league that was found here is never looked for elsewhere
         try:
             key = parse_key(index.key) if index.key else None
         except NoteError as error:
@@ -180,16 +177,39 @@ class Remote:
             f"{_LOG}/{season}/cosignatures", {"Content-Type": "text/plain; charset=utf-8"}, note.encode()
         ).status
 
-    def _find_published(self) -> bool:
+    def _find_index(self) -> tuple[Reply, _Index]:
+        try:
+            return self._index()
+        except Silence as silence:
+            if isinstance(silence.__cause__, NoReply):
+                raise
+            if self._find_published(silence):
+                return self._index()
+            if self._last_resort == self.url:
+                raise
+        url, self.url = self.url, self._last_resort
+        try:
+            return self._index()
+        except Silence:
+            self.url = url
+            raise
+
+    def _index(self) -> tuple[Reply, _Index]:
+        reply = self._get("") if self._published else self._fresh("?")
+        return reply, _parsed(reply.body, _Index, "a league's list of seasons")
+
+    def _find_published(self, silence: Silence) -> bool:
         for url in self._published_at:
             try:
                 address = f"{url}/{CONTENTS_FILE}?fresh={secrets.token_hex(8)}"
                 reply = self._http.send(address, seconds=SMALL_SECONDS, max_bytes=MAX_PAGE_BYTES)
-                contents = document_in(reply.body, CONTENTS_FILE) if reply.status == 200 else {}
-            except (NoReply, Fault):
-                continue
-            if "published" in contents:
+            except NoReply as error:
+                raise Silence(str(error)) from error
+            if reply.status not in (200, 404):
+                raise Silence(f"{silence}, and answered /{CONTENTS_FILE} with HTTP status {reply.status}")
+            if reply.status == 200 and not is_web_page(reply.body):
                 with _as_silence():
+                    contents = contents_in(reply.body)
                     self._published = PublishedLog(contents, lambda path: self._ask(path, None, True, "").body)
                 # Files reach their host some time after the league has moved on, so a missing seal proves nothing.
                 self.url, self._published_at, self.cached = url, [url], True

@@ -6,10 +6,12 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing
 from hashlib import sha256
+from http.server import SimpleHTTPRequestHandler
 from types import SimpleNamespace
 
 import pytest
 
+from app.cli.watch import _site
 from app.home import Home
 from app.publishing import log_files
 from app.witness.alarm import Silence
@@ -19,6 +21,7 @@ from app.witness.remote import Remote
 from app.witness.watcher import AlarmStands, Watcher
 from league_verify import UsageError, verify
 from league_verify.published import file_of_hash
+from league_verify.remote import published_paths, site_path
 from tests.support.browser import audit, chromium, visit
 from tests.support.commands import league, league_json
 from tests.support.cosigned import CosignedLeague
@@ -69,12 +72,18 @@ def test_it_verifies_from_the_address_of_any_page(live, host):
         "/published.json": 2,
         "/verify.season-1.es.html": 1,
         "/seasons/1.html": 1,
+        "/seasons/1.es": 1,
+        "/index.es": 2,
+        "/verify.season-1": 1,
         "/seasons/1/machines/busy/days/1.es.html": 1,
     }
     for page, season in seasons.items():
         report = verify(host.url + page)
         assert (report.ok, report.season) == (True, season), page
     assert verify(host.url).size == size
+    for name in files_of(host.out):
+        if name.endswith(".html"):
+            assert published_paths(f"/a/{name}")[-1] == site_path(f"/a/{name.removesuffix('.html')}") == "/a", name
     with pytest.raises(UsageError, match="not a league's address"):
         verify(f"{host.root}/docs")
 
@@ -109,6 +118,55 @@ def spoil(host, damage):
         (host.out / file_of_hash(digest)).write_bytes(forged)
     (host.out / "published.json").write_text(json.dumps(contents))
     return "published.json", file.relative_to(host.out).as_posix()
+
+
+def watched_key(url):
+    with closing(Remote(*_site(url))) as remote:
+        return remote.overview().key
+
+
+@pytest.mark.parametrize(
+    ("path", "folders"),
+    [
+        ("/", [""]),
+        ("/docs/", ["/docs"]),
+        ("/docs/replay/", ["/docs/replay"]),
+        ("/docs/replay/seasons/1.es.html", ["/docs/replay"]),
+        ("/mirror/index.html", ["/mirror"]),
+        ("/mirror", ["/mirror", ""]),
+        ("/seasons/1/replay", ["/seasons/1/replay"]),
+        ("/rules.old", ["/rules.old"]),
+        ("/a/index.es", ["/a/index.es", "/a"]),
+        ("/a/verify.season-1", ["/a/verify.season-1", "/a"]),
+        ("/a/seasons/1/diary.html", ["/a/seasons/1", "/a"]),
+    ],
+)
+def test_a_site_is_sought_only_where_the_address_would_be_one_of_its_pages(path, folders):
+    assert published_paths(path) == folders
+
+
+def test_the_league_in_the_folder_above_never_stands_in(live, host):
+    class Host(SimpleHTTPRequestHandler):
+        def send_head(self):
+            return self.send_error(500) if self.path.startswith("/docs/rules/published") else super().send_head()
+
+    publish(live.until(0).home, docs := host.out.parent, live.clock)
+    whole = (docs / "published.json").read_bytes()
+    for name, contents in {"replay": whole[:50], "mirror": b"", "diary": b"{}", "enter": b"\n<html>"}.items():
+        (docs / name).mkdir()
+        (docs / name / "published.json").write_bytes(contents)
+    with file_server(docs.parent, Host) as root:
+        for name in ("replay", "replay/seasons/1.html", "mirror", "diary", "rules"):
+            assert "published.json" in verify(f"{root}/docs/{name}").fault.message
+            with pytest.raises(Silence, match=r"published\.json"):
+                watched_key(f"{root}/docs/{name}")
+        for name in ("no-such-replay/", "no-such-replay/verify.html", "seasons/1/replay"):
+            with pytest.raises(UsageError, match="not a league's address"):
+                verify(f"{root}/docs/{name}")
+            with pytest.raises(Silence, match="404"):
+                watched_key(f"{root}/docs/{name}")
+        for name in ("enter", "seasons/1.es", "index.es", "verify.season-1"):
+            assert verify(f"{root}/docs/{name}").ok and watched_key(f"{root}/docs/{name}")
 
 
 def test_a_later_format_asks_for_an_upgrade(live, host):

@@ -4,13 +4,15 @@ import json
 import socket
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
 
+from app.cli.watch import _site
 from app.clock import HandClock
+from app.witness.remote import Remote
 from league_verify import Limits, UsageError, remote, verify
 from tests.support.authority import LocalAuthority
 from tests.support.exports import export, fault_of, verified
@@ -32,6 +34,10 @@ def test_a_site_verifies_as_its_exports_do(league, monkeypatch):
         assert (served.standings, served.checkpoint) == (exported.standings, exported.checkpoint)
     for page, season in [("/verify?season=1", 1), ("/seasons/1/diary", 1), ("/seasons", 2), ("/api/log/", 2)]:
         assert verified(league.site.url + page).season == season
+    for page, season in [("/enter", 2), ("/widget", 2), ("/seasons/1/widget", 1), ("/seasons/1/x", 1), ("/docs/x", 2)]:
+        assert verified(league.site.url + page).season == season
+        with closing(Remote(*_site(league.site.url + page))) as witness:
+            assert list(witness.overview().sizes) == [1, 2] and witness.url == league.site.url
     with pytest.raises(UsageError, match="no season 3"):
         verify(league.site.url, season=3)
 
@@ -112,6 +118,14 @@ def test_an_address_that_is_no_league(league):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(UsageError, match="cannot be reached"):
             verify(f"http://127.0.0.1:{closed.getsockname()[1]}")
+
+
+@pytest.mark.parametrize(("status", "words"), [(200, "did not answer as a league"), (511, "not a league's address")])
+def test_a_wifi_login_page_says_nothing_about_the_season(league, status, words):
+    league.site.alter = lambda *_: (status, b"\n<!doctype html><title>Sign in</title>")
+    for page in ("", "/seasons/1"):
+        with pytest.raises(UsageError, match=words):
+            verify(league.site.url + page)
 
 
 @contextmanager
