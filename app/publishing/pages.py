@@ -2,9 +2,10 @@
 
 import io
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import unescape
 from urllib.parse import quote
 
@@ -17,6 +18,8 @@ from app.web.language import LANGUAGES, Language
 
 _FAILED = "failed"
 _STARTS = ("/", "/seasons", "/diary.txt", "/widget")
+# Other sites embed these, so they are written even where no page links to them.
+_EMBEDDED = {"widget": re.compile(r"/seasons/\d+"), "badge.svg": re.compile(r"/seasons/\d+/machines/[^/]+")}
 # Quotes in anyone's text are escaped, so only the templates' own links match.
 _LINK = re.compile(r'(href="|src="|data-root=")([/?][^"#]*)')
 
@@ -106,7 +109,12 @@ class Pages:
             link = quote(address.path) + found[2] if found[2][0] == "?" else found[2]
             return found[1] + up + self._file_of(link, language)
 
+        for embedded, owner in _EMBEDDED.items():
+            if owner.fullmatch(address.path):
+                self._meet(replace(address, path=f"{address.path}/{embedded}", query=()))
         with self._folder.staging(name) as file:
+            if name.endswith(".txt") and address.path.endswith("/diary.txt"):
+                file.write(BOM_UTF8)  # a file host names no encoding, and a browser would guess another
             if not name.endswith(".html"):
                 return await self._renderer.render(address, file, lasting=lasting, absolute=absolute)
             page = io.BytesIO()

@@ -15,6 +15,8 @@ from app.web.formats import printable
 from app.web.language import Language, gettext
 from app.web.season_cache import SeasonCache
 
+_CREDENTIALS = re.compile(r"(?<=://)[^/?#]*@")
+
 
 @dataclass(frozen=True)
 class Site:
@@ -47,7 +49,7 @@ class Site:
 
     def absolute(self, address: str) -> str:
         """Where other sites find a root-relative address. It stays as it is if the league has no public address."""
-        return f"{self.public_url or ''}{address}"
+        return _CREDENTIALS.sub("", self.public_url or "") + address
 
     @cached_property
     def follower(self) -> SeasonCache:

@@ -273,6 +273,15 @@ def test_its_pages_pass_the_audit_and_say_when_the_league_has_stopped(browser, h
             page.goto(f"{host.url}/{name}{suffix}.html")
             assert stale in page.inner_text(".stale-label") and audit(page) == []
 
+        for moment, shown in ((live.clock.now(), False), (live.clock.now().replace(year=2031), True)):
+            page.clock.set_fixed_time(moment)
+            text = ""
+            for name in ("index", "seasons", "diary"):
+                page.goto(f"{host.url}/{name}.html", wait_until="networkidle")
+                text += page.inner_text("main").lower()
+            assert [words in text for words in ("in play", "next hour", "day 2 so far")] == [not shown] * 3
+            assert [words in text for words in ("not playing", "coverage until then", "unfinished")] == [shown] * 3
+
         frames = (f'<iframe src="{host.url}/{name}{suffix}.html"></iframe>' for name in ("index", "widget"))
         (host.out.parent / "frame.html").write_text("".join(frames))
         page.goto(f"{host.root}/docs/frame.html", wait_until="networkidle")

@@ -57,6 +57,9 @@ def test_absolute_addresses_are_on_the_public_address_or_else_the_readers_host(s
     assert links(playing)[0] == "http://testserver/diary.atom?lang=en"
     with site_with(public_url="https://league.example/") as client:
         assert all(link.startswith("https://league.example/") for link in links(client))
+    with site_with(public_url="https://ana:hunter@2@league.example/@ana") as client:
+        assert all(link.startswith("https://league.example/@ana/") for link in links(client))
+        assert "hunter@" not in client.get("/verify").text
     monkeypatch.setattr(Site, "absolute", lambda _, address: f"https://files.example/sub{address}")
     with site_with() as client:
         assert all(link.startswith("https://files.example/sub/") for link in links(client))

@@ -21,8 +21,10 @@
   async function sayIfStale() {
     const reply = await fetch(`${root}stale.json`, { cache: "no-cache" });
     const { after, notice } = await reply.json();
-    const isStale = after && Date.now() > Date.parse(after) && !document.querySelector("main .stale-label");
-    if (Boolean(isStale) === band.hasChildNodes()) return;
+    const hasStopped = Boolean(after) && Date.now() > Date.parse(after);
+    document.documentElement.classList.toggle("stopped", hasStopped);
+    const isStale = hasStopped && !document.querySelector("main .stale-label");
+    if (isStale === band.hasChildNodes()) return;
     band.innerHTML = isStale ? notice[language] : "";
     document.dispatchEvent(new CustomEvent("localise", { detail: band }));
   }
