@@ -10,6 +10,7 @@ from app.errors import BadInput
 
 Kind = Literal["live", "practice"]
 DATABASE_SETTING = "LEAGUE_DATABASE_URL"
+_HOME_SETTING = "LEAGUE_HOME"
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Home:
 
 
 def default_path(kind: Kind) -> Path:
-    if kind == "live" and (chosen := environment.everything().get("LEAGUE_HOME")):
+    if kind == "live" and (chosen := environment.everything().get(_HOME_SETTING)):
         return Path(chosen)
     data = os.environ.get("XDG_DATA_HOME") or os.environ.get("LOCALAPPDATA") or "~/.local/share"
     return Path(data) / "ai-trading-league" / kind
@@ -84,3 +85,11 @@ def home_to_read(path: Path | None) -> Home:
         return live if live.has_database else practice
     holds_replays = practice.sqlite_file.is_file() and not practice.key_file("live").exists()
     return practice if holds_replays else live
+
+
+def home_to_publish(path: Path | None) -> Home:
+    """A mistyped setting must not make the replays in the practice home public."""
+    live = live_home(path)
+    if path is None and environment.everything().get(_HOME_SETTING) and not live.has_database:
+        raise BadInput(f"{_HOME_SETTING} is {live.path}, which holds no league. Correct it, or give --home.")
+    return home_to_read(path)

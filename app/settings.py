@@ -1,6 +1,7 @@
 """Typed settings. Each part of the league declares its own `Section`, so a process reads only what it needs."""
 
 import re
+from contextlib import suppress
 from typing import Annotated, Literal, Self, get_origin
 from urllib.parse import urlsplit
 
@@ -16,10 +17,21 @@ def _split(value: object) -> object:
 
 
 def web_address(value: str) -> str:
-    parts = urlsplit(value)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"\s", value):
-        raise ValueError("it must be an address that starts with http:// or https://")
-    return value.rstrip("/")
+    with suppress(ValueError):  # its words may quote a password
+        parts = urlsplit(value)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not re.search(r"\s", value):
+            return value.rstrip("/")
+    raise ValueError("it must be an address that starts with http:// or https://")
+
+
+def folder_address(value: str) -> str:
+    """One that a file's name can be added to, and that anyone may read."""
+    parts = urlsplit(value := web_address(value))
+    if "@" in parts.netloc:
+        raise ValueError("it goes on public pages, so it can't hold a user name or a password")
+    if re.search("[?#]", value) or parts.path.lower().endswith((".html", ".htm")):
+        raise ValueError("it must be a folder's address, with no ?, # or .html")
+    return value
 
 
 WebAddress = Annotated[str, AfterValidator(web_address)]

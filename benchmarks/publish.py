@@ -45,6 +45,8 @@ def main() -> None:
 
         def play(hour: int) -> None:
             played.live(home, FIRST + hour * HOUR, HandClock(FIRST + (hour - 1) * HOUR))
+            with Store.open(home) as store:
+                cache.refresh(home, store)
 
         publish("90 days", home, out)
         for hour in range(1, MORE_HOURS):

@@ -1,3 +1,4 @@
+import logging
 import os
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -8,11 +9,12 @@ import typer
 from app import logs
 from app.cli.common import HomeOption, JsonOption, command, print_json, store_to_read, tell
 from app.errors import BadInput, CheckFailed
-from app.home import home_to_read
+from app.home import home_to_publish
 from app.operations.settings import OperationSettings
-from app.settings import Settings, web_address
+from app.settings import Settings, folder_address
 
 app = command()
+log = logging.getLogger(__name__)
 
 
 @app.command()
@@ -41,33 +43,32 @@ def publish(
     if following and (afresh or as_json):
         raise BadInput("--follow takes neither --afresh nor --json.")
     try:
-        url = web_address(url) if url else operations.publish_url
+        url = folder_address(url) if url else operations.publish_url
     except ValueError as error:
         raise BadInput(f"--url: {error}.") from None
-    if not following:
+    place = home_to_publish(home)
+    if not supervised:
         store_to_read(home).close()  # a mistyped home must not be published as a league with no season
     logs.configure("publish")
-    site = PublishedSite.open(home_to_read(home), settings.model_copy(update={"public_url": url}))
+    site = PublishedSite.open(place, settings.model_copy(update={"public_url": url}))
     with site.store, closing(site.follower):
         publisher = Publisher(site, out)
+        if not supervised:  # `league run` goes on playing, and its publisher tries again
+            publisher.check()
         if following:
+            log.info("Publishing %s in %s.", place.path, out)
             if hasattr(os, "nice"):
                 os.nice(10)
             with nullcontext() if supervised else worker.running(site.home):  # `league run` has one, beside its site
                 follow(site, publisher, stop_on_signals())
             return
-        publisher.check()
-        in_play = site.store.opening_in_play()
-        for season in site.store.seasons():
-            # It takes seconds, and in a season that is being played the league's site keeps it current.
-            if not (in_play and in_play.season == season and cache.read(site.home, season)):
-                cache.update(site.home, site.store, season)
+        cache.refresh(site.home, site.store)  # no work, if the league's own site has kept it current
         update = publisher.update(afresh=afresh)
     if as_json:
         print_json(update)
     else:
         reach = f"season {update.season} up to entry {update.size:,}" if update.season else "the league"
-        print(f"Published {reach} in {out}. Files written: {update.files_written:,}.")
+        print(f"Published {reach} in {out}, from {place.path}. Files written: {update.files_written:,}.")
     if url is None:
         tell("Links to it will show no picture in chats. For that, give its address with --url.")
     if update.failed:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from app.errors import BadInput
 from app.home import Home
 from app.rules.book import STANDARD, Rules
-from app.settings import Section, WebAddress
+from app.settings import Section, WebAddress, folder_address
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
@@ -27,7 +27,7 @@ class OperationSettings(Section):
     backup_every_hours: Annotated[int, Field(ge=0, le=24 * 365)] = 24  # 0: no scheduled backups
     morning_hour: Annotated[int | None, Field(ge=0, le=23), BeforeValidator(_none_if_off)] = 7  # UTC
     publish_folder: Folder | None = None
-    publish_url: WebAddress | None = None
+    publish_url: Annotated[str, AfterValidator(folder_address)] | None = None
     backups_kept: Annotated[int, Field(ge=1, le=10_000)] = 7
 
     @property

@@ -5,11 +5,14 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from filecmp import cmp
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
+from app import environment
 from app.errors import BadInput
 from app.file_lock import Held, take_lock
+from app.home import Home
 from league_verify.published import CONTENTS_FILE
 
 OWN = ".publishing"
@@ -74,6 +77,17 @@ class Folder:
             moved += not name.startswith(OWN)
         shutil.rmtree(self._whole)
         return moved
+
+
+def refuse_secrets(path: Path, home: Home) -> None:
+    """All that is in the folder goes to its host, hidden or not."""
+    if not path.is_dir():
+        return
+    named = (path / name for name in sorted(os.listdir(path)) if name.lower().startswith(".env"))
+    private = (each for each in (home.path, environment.env_file()) if os.path.exists(each))
+    inside = (each for each in private if each.resolve().is_relative_to(path.resolve()))
+    if secret := next(chain(named, inside), None):
+        raise BadInput(f"Publishing to {path} would make {secret} public. Choose a folder of its own.")
 
 
 @contextmanager

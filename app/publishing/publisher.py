@@ -17,7 +17,7 @@ from app.evidence.jobs import local_cores
 from app.ledger import notices
 from app.publishing import parallel
 from app.publishing.addresses import FOLDERS
-from app.publishing.folder import Folder, own_folder
+from app.publishing.folder import Folder, own_folder, refuse_secrets
 from app.publishing.log_files import LogFiles
 from app.publishing.pages import Pages
 from app.publishing.record import Contents, Record, SeasonMark, read_record
@@ -63,6 +63,7 @@ class Publisher:
     @contextmanager
     def _folder(self) -> Iterator[tuple[Folder, Record]]:
         try:
+            refuse_secrets(self._out, self._site.home)
             with own_folder(self._out) as folder:
                 earlier = read_record(folder)
                 if earlier.league not in (None, self._league()):

@@ -3,24 +3,29 @@
 import os
 import re
 import shutil
+import subprocess
 import threading
+import time
+from codecs import BOM_UTF8
 from contextlib import closing
 
 import pytest
 
+from app.cli import publish as command
 from app.clock import HandClock
 from app.errors import BadInput
 from app.evidence import cache
 from app.file_lock import take_lock
-from app.home import Home
+from app.home import Home, default_path
 from app.ledger.store import Store
+from app.operations.settings import OperationSettings
 from app.publishing import following, log_files, parallel, publisher
 from app.publishing.addresses import Address
 from app.publishing.publisher import Publisher
 from app.publishing.renderer import PublishedSite
 from app.settings import Settings
 from app.web.seasons import pages as season_pages
-from tests.support.commands import assert_refused, league, league_json
+from tests.support.commands import LEAGUE, assert_refused, environment, league, league_json
 from tests.support.log_site import steady_game
 from tests.support.published import broken_links, files_of, publish
 from tests.support.site import LONG_NAME, Live, showcase
@@ -266,3 +271,85 @@ def test_the_command(home, out):
     assert (out / "seasons/1/diary/1/picture.es.png").read_bytes().startswith(b"\x89PNG")
     assert (out / "seasons/1/machines/busy/badge.svg").is_file()
     assert 'href="https://example.org/a/league/seasons/1/diary/1.es.html"' in (out / "diary.es.atom").read_text("utf-8")
+
+
+def test_what_a_file_host_needs_is_there_without_an_address(live, out):
+    publish(live.until(1).home, out, live.clock)
+    files = files_of(out)
+    assert {"seasons/1/machines/busy/badge.svg", "seasons/1/machines/busy/badge.es.svg"} <= files.keys()
+    assert "seasons/1/widget.html" in files
+    texts = {name: data for name, data in files.items() if name.endswith(".txt")}
+    assert "diary.es.txt" in texts
+    assert all(data.startswith(BOM_UTF8) == ("diary" in name) for name, data in texts.items())
+    links = [link for data in files.values() for link in re.findall(rb'<a href="[^"]*/checkpoint[^>]*>', data)]
+    assert links and all(link.endswith(b" download>") for link in links)
+
+    page = files["verify.html"].decode()
+    assert "a seal comes after its price" not in page and "slow upload" in page
+    with Store.open(live.home) as store:
+        raw = sum(len(line) + 1 for line in store.lines(1))
+    assert int(re.search(r"about (\d+) KB", page)[1]) == pytest.approx(raw / 1000, abs=1)
+
+
+def test_a_folder_with_secrets_is_refused_at_every_update(live, out, tmp_path, monkeypatch):
+    publish(live.until(0).home, out, live.clock)
+    monkeypatch.setenv("LEAGUE_ENV_FILE", str(out / "settings"))
+    for name in (".env", ".env.old", "settings"):
+        (out / name).touch()
+        with pytest.raises(BadInput, match=f"{name} public"):
+            publish(live.home, out)
+        (out / name).unlink()
+    hidden = Home(shutil.copytree(live.home.path, out / ".league"))
+    for folder in (out, hidden.path):
+        with pytest.raises(BadInput, match=r"\.league public"):
+            publish(hidden, folder)
+
+
+def test_each_run_brings_the_evidence_up_to_date_and_names_the_home(live, out, capsys, monkeypatch):
+    monkeypatch.setattr(command.logs, "configure", lambda _: None)
+    for hours in (0, 1):
+        command.publish(out=out, home=live.until(hours).home.path)
+        with Store.open(live.home) as store:
+            assert cache.refresh(live.home, store) == []
+    assert f"from {live.home.path}." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("follows", [False, True])
+def test_a_mistyped_home_or_a_folder_of_other_files_is_refused(follows, home, out, tmp_path, monkeypatch):
+    monkeypatch.setattr(command.logs, "configure", lambda _: None)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("LEAGUE_HOME", str(typo := tmp_path / "typo"))
+    for each in (home, Home(default_path("practice"))):
+        Store.open(each).close()
+    with pytest.raises(BadInput, match=r"LEAGUE_HOME is .*typo, which holds no league"):
+        command.publish(out=out, following=follows)
+    with pytest.raises(BadInput, match="typo holds no league"):
+        command.publish(out=out, home=typo, following=follows)
+    assert not out.exists() and not typo.exists()
+    with pytest.raises(BadInput, match="holds other files"):
+        command.publish(out=tmp_path / "data", home=home.path, following=follows)
+
+
+@pytest.mark.full
+def test_a_league_with_no_season_yet_is_followed(home, out):
+    Store.open(home).close()
+    line = [*LEAGUE, "publish", "--follow", "--out", out]
+    with subprocess.Popen(line, env=environment(LEAGUE_HOME=home.path), stderr=subprocess.PIPE, text=True) as process:
+        deadline = time.monotonic() + 120
+        while not (out / "published.json").exists() and process.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.1)
+        process.terminate()
+        assert f"Publishing {home.path}" in process.communicate()[1]
+    assert process.returncode == 0 and (out / "index.html").exists()
+
+
+@pytest.mark.parametrize(
+    "rest", ["ana:hunter2@a.example", "ana:hunter2/@a.example", "a.example/?hunter2", "a.example#", "a.example/x.html"]
+)
+def test_an_address_that_is_not_a_public_folders_is_refused_and_not_repeated(rest, out, monkeypatch):
+    with pytest.raises(BadInput, match="--url") as option:
+        command.publish(out=out, url=f"https://{rest}")
+    monkeypatch.setenv("LEAGUE_PUBLISH_URL", f"https://{rest}")
+    with pytest.raises(BadInput, match="LEAGUE_PUBLISH_URL") as setting:
+        OperationSettings.load()
+    assert "hunter2" not in f"{option.value} {setting.value}"
