@@ -4,7 +4,9 @@ It is a zip of the machine's folder, with no times in it. Its comment is `league
 a file whose contents no longer give that hash is refused. A zip with no such comment, made by hand, is taken too.
 """
 
+import re
 import stat
+import sys
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -14,16 +16,28 @@ from app.files import durable_file
 from app.machines.enrolment import snapshot
 from app.machines.enrolment.manifest import FILE_NAME
 from app.machines.enrolment.roster import SAFE_NAME
+from app.text import printable
 
 _MARK = b"league machine 1 "
 _MAX_PACKED_BYTES = 2 * snapshot.MAX_BYTES
 _MAX_MEMBERS = 2 * snapshot.MAX_FILES  # folders count too
+_PRIVATE = re.compile(r"\.env(rc|[._-].*)?|.+\.env|\.ipynb_checkpoints|\.(mypy|ruff)_cache|\.DS_Store")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
 
 
 def pack(folder: Path, out: Path) -> str:
-    """Gives the hash of its files, which a season's first entry will state as its `snapshot`."""
-    files = snapshot.take(folder)
+    """Gives the hash of its files, which a season's first entry will state as its `snapshot`.
+
+    The author's secrets and tools are left out, and named on stderr.
+    """
+    left_out: list[str] = []
+
+    def is_private(path: Path) -> bool:
+        if found := bool(_PRIVATE.fullmatch(path.name)) or snapshot.is_environment(path):
+            left_out.append(printable(path.relative_to(folder).as_posix()))
+        return found
+
+    files = snapshot.take(folder, is_private)
     try:
         with durable_file(out) as file, zipfile.ZipFile(file, "w") as archive:
             archive.comment = _MARK + files.hash.encode()
@@ -33,6 +47,8 @@ def pack(folder: Path, out: Path) -> str:
                 archive.writestr(member, data, zipfile.ZIP_DEFLATED)
     except OSError as error:
         raise BadInput(f"--out: {out} can't be written: {error.strerror}.") from None
+    if left_out:
+        print(f"note: these were left out, so the machine must not need them: {', '.join(left_out)}.", file=sys.stderr)
     return files.hash
 
 

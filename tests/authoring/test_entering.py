@@ -109,6 +109,24 @@ def test_a_file_that_was_changed_or_cut_is_refused_and_a_plain_zip_is_taken(mine
         assert (folder.name, [path.name for path in folder.iterdir()]) == ("loose", ["agent.toml"])
 
 
+def test_secrets_and_tools_stay_out_of_a_pack_and_only_a_linked_environment_out_of_a_snapshot(mine, capsys):
+    clean = snapshot.take(mine)
+    (mine / ".venv" / "bin").mkdir(parents=True)
+    (mine / ".venv" / "pyvenv.cfg").write_text("")
+    (mine / ".venv" / "bin" / "python").symlink_to(sys.executable)
+    assert snapshot.take(mine) == clean
+
+    private = [".env", ".env.local", ".ipynb_checkpoints/a.ipynb", "copied/pyvenv.cfg", "data/prod.env"]
+    for name in private:
+        (mine / name).parent.mkdir(exist_ok=True)
+        (mine / name).write_text("KEY=1")
+    assert set(private) < {name for name, _, _ in snapshot.contents(snapshot.take(mine))}  # as seasons in play have it
+    assert pack(mine, mine.with_suffix(".zip")) == clean.hash
+    assert ".env, .env.local, .ipynb_checkpoints, .venv, copied, data/prod.env." in capsys.readouterr().err
+    with machine_from(str(mine.with_suffix(".zip"))) as folder:
+        assert snapshot.take(folder) == clean
+
+
 def test_a_git_address_gives_the_branch_that_it_names(mine, monkeypatch):
     def git(*arguments):
         who = "-c", "user.name=a", "-c", "user.email=a@example.org"

@@ -6,7 +6,7 @@ import re
 import shutil
 import tarfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from app.errors import BadInput
@@ -24,12 +24,12 @@ _Listing = list[tuple[str, bool, tuple[int, ...]]]
 _taken: dict[Path, tuple[_Listing, Blob]] = {}
 
 
-def take(folder: Path) -> Blob:
-    """The files are read again only if one may have changed."""
+def take(folder: Path, leave_out: Callable[[Path], bool] = lambda _: False) -> Blob:
+    """The files are read again only if one may have changed. `leave_out` is asked of each file and folder."""
     files: _Listing = []
     total = newest = 0
     try:
-        for count, path in enumerate(_files(folder, folder.resolve(), 0), 1):
+        for count, path in enumerate(_files(folder, folder.resolve(), 0, leave_out), 1):
             status = path.stat()
             total, newest = total + status.st_size, max(newest, status.st_ctime_ns, status.st_mtime_ns)
             if total > MAX_BYTES or count > MAX_FILES:
@@ -103,16 +103,27 @@ def unpack(snapshot: Blob, folder: Path) -> None:
                 path.chmod(member.mode)
 
 
-def _files(folder: Path, root: Path, depth: int) -> Iterator[Path]:
+def is_environment(path: Path) -> bool:
+    return os.path.isfile(path / "pyvenv.cfg")
+
+
+def _leads_out(path: Path, root: Path) -> bool:
+    return path.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(root))
+
+
+def _files(folder: Path, root: Path, depth: int, leave_out: Callable[[Path], bool]) -> Iterator[Path]:
     if depth > MAX_DEPTH:
         raise BadInput(f"{root} holds folders nested over {MAX_DEPTH} deep. Flatten them.")
     for path in sorted(folder.iterdir(), key=lambda path: path.name):
-        if path.name in _LEFT_OUT:
+        if path.name in _LEFT_OUT or leave_out(path):
             continue
-        if path.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(root)):
+        # Only one with such links, which no snapshot has ever held: leaving out any other would change a hash.
+        if is_environment(path) and any(_leads_out(each, root) for each in (path, path / "lib64", *path.glob("bin/*"))):
+            continue
+        if _leads_out(path, root):
             raise BadInput(f"{path} is a link that doesn't lead to a file in the machine's folder. Copy the file in.")
         if path.is_dir():
-            yield from _files(path, root, depth + 1)
+            yield from _files(path, root, depth + 1, leave_out)
         elif path.is_file():
             yield path
         else:
