@@ -1,5 +1,6 @@
 """Searching a machine's parameters, and comparing two versions."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -77,7 +78,7 @@ def sweep(
 
     found = sweeping.search(variants, windows, runner.play, so_far)
     report = sweeping.report(contestant.name, found, "cutoff unknown", settings_of([], windows, seed))
-    return Search(found, contestant.with_values(found.best), _labelled(report, told), count)
+    return Search(found, contestant.with_values(found.best), _labelled(report, told + _reuse([runner])), count)
 
 
 class Search(Page):
@@ -141,11 +142,11 @@ def compare(
     windows, notes = _windows(both, data, coins, start, end, days)
     comparing.check_enough(windows)
     told = warn(notes)
-    runners = (Runner(each, both[0].name, _lab(home), seed, workers, scheduler, fresh, progress) for each in both)
+    runners = [Runner(each, both[0].name, _lab(home), seed, workers, scheduler, fresh, progress) for each in both]
     found = comparing.difference(windows, *(runner.play([{}], windows)[0] for runner in runners))
     one, other = (f"{each.name} {spelt(each.values)}".strip() for each in both)
     report = comparing.report(one, other, found, "cutoff unknown", settings_of([], windows, seed))
-    return Comparison(found, _labelled(report, told))
+    return Comparison(found, _labelled(report, told + _reuse(runners)))
 
 
 class Comparison(Page):
@@ -165,6 +166,16 @@ class Comparison(Page):
 
     def _report(self) -> Report:
         return self._page
+
+
+def _reuse(runners: Sequence[Runner]) -> list[str]:
+    """Not every change can be seen: a file whose name is worked out, say, or a database."""
+    if not (count := sum(sum(runner.reused) for runner in runners)):
+        return []
+    note = f"Runs reused from before: {count:,}. If what the machine reads has changed, `fresh=True` plays them again."
+    if runners[0].shows_progress:
+        print(note, file=sys.stderr)
+    return [note]
 
 
 def _workers(count: int | None) -> int | None:

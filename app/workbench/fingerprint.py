@@ -1,10 +1,14 @@
-"""A hash of all the code and values that a class reaches, so that an edited machine is searched afresh."""
+"""A hash of all the code, values and files that a class reaches, so that an edited machine is searched afresh."""
 
+import io
+import os
 import pickle
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from hashlib import sha256
+from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -22,18 +26,46 @@ def is_authors(module_name: str) -> bool:
 
 
 def fingerprint(machine: type) -> str:
-    digest = sha256()
+    digest, texts = sha256(), set[str]()
     for part in _parts(machine, {}):
-        digest.update(part.encode(errors="replace") + b"\0")
+        digest.update(repr(part).encode(errors="replace") + b"\0")
+        if isinstance(part, str):
+            texts.add(part)
+    digest.update(repr(file_versions(texts)).encode(errors="replace"))
     return digest.hexdigest()
 
 
-def _parts(value: Any, seen: dict[int, object]) -> Iterator[str]:
+def file_versions(values: Iterable[object]) -> list[tuple[str, int, int]]:
+    """The size and time of each file that one of them names, alone or within a folder that another names."""
+    names = {os.path.expanduser(each) for each in values if isinstance(each, str) and "\0" not in each}
+    folders = {os.path.dirname(name) if os.path.isfile(name) else name for name in names if os.path.exists(name)}
+    names |= {os.path.join(folder, name.lstrip("/")) for name in names if "." in name for folder in folders}
+    versions = []
+    for name in sorted(filter(os.path.isfile, names)):
+        with suppress(OSError):
+            status = os.stat(name)
+            versions.append((name, status.st_size, status.st_mtime_ns))
+    return versions
+
+
+class _NotingTexts(pickle.Pickler):
+    """A path may be anywhere in an object, such as a field of its settings."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.texts: set[str] = set()
+
+    def persistent_id(self, value: Any) -> None:
+        if isinstance(value, str | PurePath):
+            self.texts.add(str(value))
+
+
+def _parts(value: Any, seen: dict[int, object]) -> Iterator[object]:
     if value is None or isinstance(value, str | bytes | int | float):
-        yield repr(value)
+        yield value
     elif id(value) not in seen or isinstance(value, tuple):
         seen[id(value)] = value  # kept, or its id could be another's
-        yield type(value).__name__
+        yield (type(value).__name__,)
         for inner in _inside(value):
             yield from _parts(inner, seen)
 
@@ -47,7 +79,7 @@ def _inside(value: Any) -> list[Any]:
         case set() | frozenset():
             return sorted(value, key=repr)
         case CodeType():
-            return [value.co_code, value.co_consts, value.co_names, value.co_varnames]
+            return [value.co_code, value.co_consts, repr((value.co_names, value.co_varnames)).encode()]  # no paths
         case ModuleType() if is_authors(value.__name__):
             return [item for item in vars(value).items() if not item[0].startswith("__")]
         case ModuleType():
@@ -68,7 +100,9 @@ def _inside(value: Any) -> list[Any]:
         case type() | FunctionType():
             return [value.__module__, value.__qualname__]
     try:
-        return [type(value), sha256(pickle.dumps(value)).hexdigest()]
+        pickler = _NotingTexts(pickled := io.BytesIO())
+        pickler.dump(value)
+        return [type(value), sha256(pickled.getbuffer()).digest(), pickler.texts]
     except Exception:  # then it is told by its address, and nothing is resumed
         return [repr(value)]
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -29,7 +29,7 @@ from app.machines.enrolment import parameters, snapshot
 from app.rules.entries import DayClose
 from app.workbench import season
 from app.workbench.contestants import Contestant, Folder
-from app.workbench.fingerprint import fingerprint, is_authors
+from app.workbench.fingerprint import file_versions, fingerprint, is_authors
 
 _RUNS_A_JOB = 5  # they share one copy of the window
 
@@ -67,6 +67,7 @@ class Runner:
     scheduler: str | None
     fresh: bool
     shows_progress: bool
+    reused: list[int] = field(default_factory=list)  # how many runs each `play` found already kept
 
     @cached_property
     def code(self) -> str:
@@ -80,8 +81,14 @@ class Runner:
         file = self.folder / "sweeps" / f"{digest(self.code, self.name, self.seed, sdk, __version__)}.jsonl"
         defaults, kept = self.contestant.parameters, {} if self.fresh else _kept(file)
 
+        # A parameter may name a file. Each is looked at once, so that a key holds even if the file changes meanwhile.
+        texts = {value for each in (defaults, *variants) for value in each.values() if isinstance(value, str)}
+        versions = {text: file_versions([text]) for text in texts}
+
         def key(values: Values, window: Window) -> str:
-            return digest(defaults | dict(values), window.digest)
+            whole = defaults | dict(values)
+            files = (each for value in whole.values() if isinstance(value, str) for each in versions[value])
+            return digest(whole, window.digest, *files)
 
         due = [[each for each in variants if key(each, window) not in kept] for window in windows]
         travels = any(due) and (self.workers != 1 or self.scheduler is not None)
@@ -93,6 +100,7 @@ class Runner:
         ]
         total = len(variants) * len(windows)
         done = total - sum(map(len, due))
+        self.reused.append(done)
         results = run_jobs(_play, jobs, workers=self.workers, scheduler=self.scheduler)
         with closing(results), _main_hidden():
             for index, trials in results:

@@ -2,6 +2,8 @@ import inspect
 import math
 import tomllib
 from itertools import combinations
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -199,6 +201,34 @@ def test_a_class_is_known_by_all_that_it_reaches():
 
     assert made() == made()
     assert len({made(), made(limit="2"), made(helper="-x"), made(body="LIMIT + 1")}) == 4
+
+
+@pytest.mark.parametrize("path", ["'data/a.csv'", "FILE", "FOLDER / 'a.csv'", "SETTINGS.file"])
+def test_a_class_is_known_by_the_files_that_it_names(tmp_path, monkeypatch, path):
+    monkeypatch.chdir(tmp_path)
+    (file := Path("data/a.csv")).parent.mkdir()
+    file.write_text("1")
+    scope = {"__name__": "__main__", "FILE": file, "FOLDER": file.parent, "SETTINGS": SimpleNamespace(file=str(file))}
+    exec(f"class A:\n def decide(self): return open({path}), '\\0', 'x' * 4000", scope)
+    before = fingerprint(scope["A"])
+    (file.parent / "other.csv").write_text("1")
+    assert fingerprint(scope["A"]) == before
+    file.write_text("22")
+    assert fingerprint(scope["A"]) != before
+
+
+def test_reused_runs_are_told_of_and_a_file_that_a_parameter_names_is_watched(tmp_path, options, capsys):
+    class Reads(Clockwork):
+        file = parameter("")
+
+    def told():
+        found = league_lab.sweep(Reads, {"file": [str(file)]}, PLANTED, **options | {"progress": True})
+        return ["fresh=True" in text for text in (" ".join(found.warnings), capsys.readouterr().err)]
+
+    (file := tmp_path / "signals.csv").write_text("1")
+    assert (told(), told()) == ([False, False], [True, True])
+    file.write_text("22")
+    assert told() == [False, False]
 
 
 def test_compare_gives_the_paired_difference(options):
