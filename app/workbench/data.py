@@ -13,7 +13,7 @@ from app.candles.folder import read_folder
 from app.candles.reader import CandleFile, Options, read_candle_files
 from app.candles.reader.candle_file import SeveralCoins
 from app.candles.reader.source import MAX_ROWS, Source, text_source
-from app.candles.reader.symbols import coin_named, pair_in, stablecoin_note
+from app.candles.reader.symbols import coin_named, coin_of, other_quote, pair_in, stablecoin_note, stated_symbol
 from app.errors import BadInput
 from app.market.base import coin_list
 from app.rules.book import STANDARD
@@ -48,7 +48,7 @@ def read_data(data: object, coins: Sequence[str] | None, options: Options) -> Ca
             }
         )
     elif not isinstance(data, Candles):
-        data = Candles(_every_coin(data, coins, options))
+        data = _every_coin(data, coins, options)
     assert isinstance(data, Candles)
     chosen = coin_list(data.files if coins is None else coins, "data" if coins is None else "coins", _BITCOIN)
     if unknown := [coin for coin in chosen if coin not in data.files]:
@@ -56,15 +56,22 @@ def read_data(data: object, coins: Sequence[str] | None, options: Options) -> Ca
     return Candles({coin: data.files[coin] for coin in chosen}, data.notes)
 
 
-def _every_coin(data: object, coins: Sequence[str] | None, options: Options) -> dict[str, list[CandleFile]]:
+def _every_coin(data: object, coins: Sequence[str] | None, options: Options) -> Candles:
     read = _reader(data, "data")
     try:
-        file = read(options)
+        file = read(replace(options, likely_coin=_BITCOIN))
     except SeveralCoins as several:
-        held = dict.fromkeys(coin_named(name, "data") for name in coins or several.symbols)
-        return {coin: [read(replace(options, coin=coin))] for coin in held}
-    pair = pair_in(file.symbol or "") or pair_in(file.path.name)
-    return {coin_named(pair, "data") if pair else _BITCOIN: [_priced_as(pair, file)]}
+        crosses = [] if coins else [name for name in several.symbols if other_quote(name)]
+        held = dict.fromkeys(coin_named(name, "data") for name in coins or several.symbols if name not in crosses)
+        notes = [f"Passed over in the data (not priced in dollars): {', '.join(crosses)}."] if crosses else []
+        return Candles({coin: [read(replace(options, coin=coin))] for coin in held or [_BITCOIN]}, tuple(notes))
+    said = stated_symbol(file.symbol, file.path.name)
+    if said and coin_of(said) != _BITCOIN:
+        raise BadInput(
+            f"{file.path}: it says that it holds {said}, but the guardians trade Bitcoin, so the data must include "
+            f"{_BITCOIN}. Name each table's coin, as in data={{'BTC': …, '{said.partition('-')[0]}': …}}."
+        )
+    return Candles({_BITCOIN: [file]})
 
 
 def _priced_as(pair: str | None, file: CandleFile) -> CandleFile:

@@ -1,10 +1,12 @@
 """Files and folders as traders' own tools leave them."""
 
 import json
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
 
+import league_lab
 from app.candles.folder import load_folder
 from app.candles.reader import Options, read_candle_file, source
 from app.errors import BadInput
@@ -65,6 +67,10 @@ EXTRAS = {
     "dollars as the volume, coins as the amount": PRICES.assign(volume=WORTH, amount=VOLUME).to_csv(),
     "a volume-weighted price": PRICES.assign(volume_weighted_price=MIDDLE, vol=VOLUME).to_csv(),
     "a volume's average": PRICES.assign(volume_sma=5.5, volume_20=7.5, volume=VOLUME).to_csv(),
+    "a volatility": PRICES.assign(vol=0.004, **{"Volume BTC": VOLUME}).to_csv(),
+    "the buyers' part": PRICES.assign(buy_volume=VOLUME / 2, total_volume=VOLUME).to_csv(),
+    "contracts, coins and dollars": PRICES.assign(vol=VOLUME * 100, volCcy=VOLUME, volCcyQuote=WORTH).to_csv(),
+    "another coin's beside it": INDEXED.join(ETHER.add_suffix("_eth")).to_csv(),
     "other opens and closes": BITCOIN.assign(midPriceOpen=MIDDLE, close_20=MIDDLE, lastSize=4, last=MIDDLE).to_csv(),
     "a second set of prices": INDEXED.join(ETHER.add_prefix("ha_")).to_csv(),
     "a footer under the symbols": INDEXED.assign(symbol="X").reset_index().set_index("symbol").to_csv() + "Source: a",
@@ -76,7 +82,10 @@ def test_other_columns_are_not_taken_for_the_prices_or_the_volume(tmp_path, form
     assert read(tmp_path, EXTRAS[form]).series() == EXPECTED
 
 
-@pytest.mark.parametrize("heading", ["Volume USD", "quote_volume", "volumeto", "Quote asset volume"])
+IN_DOLLARS = "Volume USD|quote_volume|volumeto|Quote asset volume|Volume ($)|Volume_(Currency)|volCcyQuote|notional"
+
+
+@pytest.mark.parametrize("heading", [*IN_DOLLARS.split("|"), "turnover"])
 def test_a_volume_in_dollars_alone_is_turned_into_coins(tmp_path, heading):
     file = read(tmp_path, PRICES.assign(**{heading: WORTH}).to_csv())
     assert [float(candle.volume) for candle in file.series().values()] == pytest.approx(list(VOLUME), abs=2e-8)
@@ -176,3 +185,128 @@ def test_the_reference_faults_are_mended(shared):
     with pytest.raises(BadInput, match="several coins or instruments"):
         read_candle_file(folder / "long-table-stock-code.csv")
     assert list(load_folder(folder / "mixed-names", None, STANDARD).hourly) == ["BTC-USD", "ETH-USD"]
+
+
+HOUR = pd.Timedelta("1h")
+NAIVE, NEW_YORK = INDEXED.tz_localize(None), INDEXED.tz_convert("America/New_York").tz_localize(None)
+TIMES = {
+    "utc beside local": NAIVE.rename_axis("time_utc").assign(time_local=NEW_YORK.index),
+    "utc beside a plain heading": NEW_YORK.assign(timeUTC=NAIVE.index),
+    "a signal's": INDEXED.assign(signal_time=INDEXED.index - HOUR),
+    "the one before, with a zone": NAIVE.assign(prev_time=INDEXED.index - HOUR),
+    "any other, beside no heading": INDEXED.rename_axis(None).assign(model_start=INDEXED.index - HOUR),
+    "a qualified one with a zone": NEW_YORK.assign(exchange_ts=INDEXED.index),
+    "an offset in the heading": NAIVE.shift(freq=2 * HOUR).rename_axis("time_utc+2"),
+}
+
+
+@pytest.mark.parametrize("form", TIMES)
+def test_other_times_do_not_date_the_candles(tmp_path, form):
+    file = read(tmp_path, TIMES[form].to_csv())
+    assert file.series() == EXPECTED
+    assert bool(file.notes) == (form.endswith(("with a zone", "in the heading")))
+
+
+@pytest.mark.parametrize("heading", ["local_time", "localTime", "time_local", "datetime_est", "Time (et)", "ny_time"])
+def test_a_heading_that_names_a_zone_in_any_spelling_asks_for_it(tmp_path, heading):
+    with pytest.raises(BadInput, match="--timezone"):
+        read(tmp_path, content := NEW_YORK.rename_axis(heading).to_csv())
+    assert read(tmp_path, content, zone=ZoneInfo("America/New_York")).series() == EXPECTED
+
+
+LATE = BITCOIN.assign(volume=VOLUME[40:])
+LATE_VOLUMES = {
+    "headed": LATE.to_csv(),
+    "not headed": LATE.to_csv(header=False, index=False),
+    "json": json.dumps([dict(zip(NAMES, row[: 5 + (at >= 40)], strict=False)) for at, row in enumerate(ARRAYS)]),
+}
+
+
+@pytest.mark.parametrize(("form", "head"), [*((form, 5000) for form in LATE_VOLUMES), ("headed", 20)])
+def test_volumes_that_start_late_are_kept(tmp_path, monkeypatch, form, head):
+    monkeypatch.setattr("app.candles.reader.rows._HEAD", head)
+    file = read(tmp_path, LATE_VOLUMES[form])
+    assert [float(candle.volume) for candle in file.series().values()] == list(LATE.volume.fillna(0))
+    assert "40 of its rows have no volume" in file.notes[-1]
+
+
+@pytest.mark.parametrize(("heading", "words"), [("buy_volume", "every volume is 0"), ("volume_24h", "was taken for")])
+def test_a_doubtful_volume_is_told_of(tmp_path, heading, words):
+    (note,) = read(tmp_path, PRICES.assign(**{heading: VOLUME}).to_csv()).notes
+    assert heading in note and words in note
+
+
+@pytest.mark.parametrize(("heading", "names"), [("name", ("BTC", "eth")), ("currency", ("Bitcoin", "Ethereum"))])
+def test_a_column_of_coins_is_known_by_what_it_holds(tmp_path, heading, names):
+    parts = (part.assign(**{heading: name}) for part, name in zip((INDEXED[:30], ETHER[30:]), names, strict=True))
+    content = pd.concat(parts).assign(market="spot").to_csv()
+    with pytest.raises(BadInput, match=r"several coins.*'BTC', 'ETH'"):
+        read(tmp_path, content)
+    assert list(read(tmp_path, content, coin="BTC").series()) == list(EXPECTED)[:30]
+
+
+def test_prices_that_are_headed_as_the_wanted_coins_come_before_plain_ones(tmp_path):
+    content = ETHER.join(INDEXED.add_suffix("_btc")).to_csv()
+    file = read(tmp_path, content, coin="BTC")
+    assert (file.series(), "headed BTC" in file.notes[0]) == (EXPECTED, True)
+    assert float(read(tmp_path, content, coin="ETH").candle(0).open) == ETHER.open.iloc[0]
+    slower = INDEXED.join(ETHER.add_prefix("btc_usdt_").add_suffix("_4h"))
+    assert read(tmp_path, slower.to_csv(), coin="BTC").series() == EXPECTED
+
+
+@pytest.mark.parametrize(("step", "line"), [(1, 32), (-1, 31)])
+def test_a_leap_in_the_price_is_warned_of_with_its_line(tmp_path, step, line):
+    (note,) = read(tmp_path, pd.concat([INDEXED[:30], ETHER[30:]])[::step].to_csv()).notes
+    assert f"below the close before: the first is line {line}." in note
+
+
+RECORDS = json.loads(BITCOIN.to_json(orient="records", date_format="iso"))
+OTHER_COINS = [
+    ("a.csv", INDEXED.assign(symbol="ETH").to_csv(), "ETH"),
+    ("a.csv", INDEXED.add_prefix("eth_").to_csv(), "ETH"),
+    ("ETH_1h.csv", text(), "ETH"),
+    ("a.json", json.dumps({"ticker": "X:ETHUSD", "results": RECORDS}), "ETH-USD"),
+    ("a.json", json.dumps({"bars": {"ETH/USD": RECORDS}}), "ETH-USD"),
+    ("a.csv", INDEXED.assign(symbol="BTC/EUR").to_csv(), "BTC-EUR"),
+    ("a.csv", INDEXED.assign(symbol="ETH/BTC").to_csv(), "ETH-BTC"),
+    ("a.csv", INDEXED.assign(market="KRW-BTC").to_csv(), "BTC-KRW"),
+    ("a.csv", pd.concat({"BTC-EUR": INDEXED}, axis=1).swaplevel(axis=1).to_csv(), "BTC-EUR"),
+    ("ETHBTC-1h-2025-01.csv", text(), "ETH-BTC"),
+    ("btc_eur.csv", INDEXED.assign(coin="BTC").to_csv(), "BTC-EUR"),
+]
+
+
+@pytest.mark.parametrize(("name", "content", "said"), OTHER_COINS, ids=range(len(OTHER_COINS)))
+def test_another_coin_is_taken_for_bitcoin_only_when_told_and_another_currency_never(tmp_path, name, content, said):
+    (path := tmp_path / name).write_text(content)
+    assert read_candle_file(path).series() == EXPECTED  # it can still be checked
+    with pytest.raises(BadInput, match=f"holds {said},"):
+        league_lab.load(path)
+    if said.removesuffix("-USD") == "ETH":
+        assert f"holds {said}, and was taken for BTC-USD" in league_lab.load({"BTC": path}).files["BTC-USD"][0].notes[0]
+    else:
+        with pytest.raises(BadInput, match="plays in dollars"):
+            read_candle_file(path, Options(coin="BTC"))
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        ("hourly_btc.csv", {"market": "spot", "fee_asset": "BNB"}),
+        ("bitcoin_vs_eth.csv", {"instrument_id": 7}),
+        ("bitcoin_usd.csv", {}),
+        ("solution.csv", {"symbol": "BTC-PERPETUAL"}),
+        ("a.csv", {"name": "Bitcoin", "currency": "USD"}),
+    ],
+)
+def test_bitcoin_by_any_name_plays_with_no_note(tmp_path, name, columns):
+    INDEXED.assign(**columns).to_csv(tmp_path / name)
+    (file,) = league_lab.load(tmp_path / name).files["BTC-USD"]
+    assert (file.series(), file.notes) == (EXPECTED, ())
+
+
+def test_a_frame_says_what_it_assumed_of_its_coins():
+    assert "holds AAPL" in league_lab.load(INDEXED.assign(ticker="AAPL")).files["BTC-USD"][0].notes[0]
+    assert league_lab.load(ETHER.join(INDEXED.add_suffix("_btc"))).files["BTC-USD"][0].series() == EXPECTED
+    candles = league_lab.load(pd.concat({"BTCUSD": INDEXED, "ETHBTC": ETHER}))
+    assert (list(candles.files), "ETH-BTC" in candles.notes[0]) == (["BTC-USD"], True)

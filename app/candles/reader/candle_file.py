@@ -13,11 +13,20 @@ from app.candles.reader.options import Options, Unreadable
 from app.candles.reader.ordering import in_order, length_name, spelled
 from app.candles.reader.rows import Rows, read_rows
 from app.candles.reader.source import UNPACKING_ERRORS, Source, sources
-from app.candles.reader.symbols import SeveralSymbols, Table, best_symbol, pair_in, stablecoin_note
+from app.candles.reader.symbols import (
+    SeveralSymbols,
+    Table,
+    best_symbol,
+    doubt_about,
+    other_quote,
+    stablecoin_note,
+    stated_symbol,
+)
 from app.candles.reader.times import DAY_SECONDS
 from app.errors import BadInput
 from app.rules.records import Candle
 from app.series import HOUR_SECONDS, Series
+from app.text import printable
 
 _BATCH = 5000
 _MOST_TRADED = 10**12  # dollars in a candle
@@ -152,7 +161,11 @@ def _read(
             for source in opener(path):
                 place = f"{source.member!r}, {source.unit}" if source.member else source.unit
                 # With --columns, the person has said which of several sets of prices to take.
-                table = Table(source, by_headings=options.columns is None)
+                table = Table(source, by_headings=options.columns is None, coin=options.coin or options.likely_coin)
+                if table.beside:
+                    notes.append(
+                        f"Of its sets of prices, that headed {table.beside} was taken. If not, give --columns."
+                    )
                 if source.member and source.unit == "row" and not table.has_candles:
                     notes.append(f"The sheet {source.member!r} holds no candles, and was passed over.")
                 elif chosen := table.rows_of(symbol) if symbol else table.only_rows(rows.symbols):
@@ -179,9 +192,14 @@ def _read(
         for what, count in rows.remarks.items()
     ]
     symbol = symbol or min(rows.symbols, default=None)
-    if options.coin and symbol and pair_in(symbol) and not best_symbol([symbol], options.coin):
-        notes.append(f"It says that it holds {symbol}, and was taken for {options.coin} all the same.")
-    notes += stablecoin_note(symbol or pair_in(path.name) or "") if options.coin else []
+    if coin := options.coin or options.likely_coin:
+        said = stated_symbol(symbol, path.name) or ""
+        if (quote := other_quote(said)) and not best_symbol([said], coin):
+            raise BadInput(
+                f"{path}: it says that it holds {printable(said)}, so its prices are in {quote}. The league "
+                "plays in dollars, so give such candles. If these are, name them so, as in BTC-USD."
+            )
+        notes += doubt_about(symbol, path.name, coin) + stablecoin_note(said)
     last = figures.candle(len(times) - 1)
     if last.volume * last.close > _MOST_TRADED and (interval or DAY_SECONDS) <= DAY_SECONDS:
         notes.append("Its volumes are so large that they seem to be in dollars. Machines will take them for coins.")

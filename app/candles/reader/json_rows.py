@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import msgspec
@@ -19,6 +19,8 @@ _HOLDS_RECORDS = re.compile(rb'(?:\[|\{\s*"[^"]*"\s*:)\s*[\[{]')
 _AFTER_RECORD, _AFTER_VALUE = re.compile(rb"[\]}]\s*,"), re.compile(rb",")
 _PIECE = 1 << 15
 _MAX_DEPTH = 6
+_NAMING_RECORDS = 1000  # the first may lack a field, such as its volume
+_LATE_FIELDS = 10
 _MAX_RECORD_BYTES = 20_000
 
 Table = tuple[list[str], Iterable[Any]]
@@ -154,13 +156,15 @@ def _in_step(columns: Iterable[Iterable[Any]]) -> Iterator[tuple[Any, ...]]:
 
 def _rows(names: list[str], records: Iterable[Any]) -> Iterator[tuple[int, list[str]]]:
     records = iter(records)
-    first = next(records, None)
-    if first is None:
+    head = list(islice(records, _NAMING_RECORDS))
+    if not head or head[0] is None:
         return
-    names = list(first) if isinstance(first, dict) else names
+    if isinstance(head[0], dict):
+        fields = dict.fromkeys(name for record in head if isinstance(record, dict) for name in record)
+        names = list(fields)[: len(head[0]) + _LATE_FIELDS]
     if names:
         yield 0, names
-    for number, record in enumerate(chain([first], records), 1):
+    for number, record in enumerate(chain(head, records), 1):
         cells = list(map(record.get, names)) if type(record) is dict else record
         if type(cells) is not list:
             raise Unreadable("it is neither a list nor an object", number)

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import tzinfo
-from itertools import pairwise
+from datetime import UTC, tzinfo
+from itertools import chain, islice, pairwise
 
 from app.candles.reader import times
-from app.candles.reader.names import column_roles
+from app.candles.reader.names import column_headings, column_roles, in_capitals, is_other_time, is_plain_time, says_utc
 from app.candles.reader.numbers import decimal_mark, is_missing, looks_numeric, parse_number
 from app.candles.reader.options import PRICES, Options, Unreadable, find_zone
 from app.candles.reader.prices import choose_prices, choose_volume
@@ -20,9 +20,15 @@ MAX_TITLE_ROWS = 200
 _SAMPLE = 100  # rows enough to tell what a column holds
 _MIDNIGHT = re.compile(r"[ T]0?0:00(:00)?$")
 _STATED_ZONE = re.compile(
-    r"\b(?:UTC|GMT) ?[+-]\d{1,2}(?::?\d\d)?|\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)/[\w/-]+"
+    r"(?<![A-Za-z])(?:(?i:UTC|GMT) ?[+-]\d{1,2}(?::?\d\d)?"
+    r"|(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)/[\w/-]+)"
 )
 _VAGUE_ZONE = re.compile(r"\b([ECMP][SD]?T|[CEW]ES?T|BST|IST|JST|MSK|[Ll]ocal [Tt]ime|[Hh]ora [Ll]ocal)\b")
+# Over the times themselves a word is a zone in any case. In a title, "est" or "local" may be anything.
+_ZONE_WORD = re.compile(
+    r"\b([ECMP][SD]?T|[CEW]ES?T|[BIJK]ST|MSK|HKT|SGT|AE[SD]T|LOCAL(TIME)?|EASTERN|CENTRAL|PACIFIC|NYC?|NEW YORK|"
+    r"CHICAGO|LONDON|MADRID|BERLIN|PARIS|TOKYO)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -73,12 +79,13 @@ def find_layout(head: Sequence[Row], separator: str, options: Options, notes: li
     sample = [cells for cells in sample if len(cells) == width]
     names = _given_names(options.columns, width) if options.columns else column_roles(rows[:start], width)
 
-    time = _choose_time(sample, names, given=options.columns is not None)
+    headings = column_headings(rows[:start], width)
+    time = _choose_time(sample, names, headings, notes, given=options.columns is not None)
     if not options.columns and any("homeNotional" in cells for cells in rows[:start]):
         time = replace(time, is_close=True)  # BitMEX dates a candle by its close, under the heading `timestamp`
-    read_time = _time_reader(
-        time, [cells for cells in rows[start:] if len(cells) >= width], rows[:start], options, notes
-    )
+    body = [cells for cells in rows[start:] if len(cells) >= width]
+    over_time = " ".join(headings[at] for at in (time.at, time.clock_at) if at is not None)
+    read_time = _time_reader(time, body, rows[:start], over_time, options, notes)
     # A first candle that is damaged must be refused, not passed over as a title.
     while start and _is_damaged_data(rows[start - 1], time, width):
         start -= 1
@@ -92,13 +99,17 @@ def find_layout(head: Sequence[Row], separator: str, options: Options, notes: li
         if at not in (time.at, time.clock_at)
         and "time" not in names[at]
         and not _is_second_time(sample, at)
-        and _mostly(looks_numeric, sample, at, allow_missing=True)
+        # A volume may be missing for long, but the prices are in the sample.
+        and _holds_numbers(sample[:30] if names[at] & {*PRICES, "price"} else chain(sample, body), at)
     ]
+    if not any("volume" in names[at] and "derived" not in names[at] for at in numeric):  # it may start later still
+        empty = (at for at in range(width) if "volume" in names[at] and all(is_missing(cells[at]) for cells in body))
+        numeric = sorted({*numeric, *empty})
     telling = [at for at in numeric if names[at] & {*PRICES, "price", "volume"}] or numeric
     mark = options.decimal or decimal_mark(
         (cells[at] for cells in rows[start:] if len(cells) >= width for at in telling), separator
     )
-    prices, volume = _choose_figures(in_order, numeric, names, mark, options, notes)
+    prices, volume = _choose_figures(in_order, numeric, names, headings, mark, options, notes)
     return Layout(start, width, names, time, read_time, prices, volume, mark)
 
 
@@ -106,6 +117,7 @@ def _choose_figures(
     rows: Sequence[list[str]],
     numeric: Sequence[int],
     names: list[set[str]],
+    headings: Sequence[str],
     mark: str,
     options: Options,
     notes: list[str],
@@ -114,7 +126,7 @@ def _choose_figures(
         return tuple(map(given.index, PRICES)), given.index("volume") if "volume" in given else None
     figures = {at: [float(parse_number(cells[at], mark) or 0) for cells in rows] for at in numeric}
     prices = choose_prices(figures, names, notes)
-    return prices, choose_volume(figures, names, prices)
+    return prices, choose_volume(figures, names, prices, headings, notes)
 
 
 def _is_data(cells: Sequence[str]) -> bool:
@@ -143,9 +155,12 @@ def _given_names(columns: Sequence[str], width: int) -> list[set[str]]:
     return [special.get(name, {name}) for name in (*columns, *"-" * (width - len(columns)))]
 
 
-def _mostly(test: Callable[[str], bool], sample: Sequence[list[str]], at: int, *, allow_missing: bool = False) -> bool:
-    cells = [cells[at] for cells in sample[:30] if not (allow_missing and is_missing(cells[at]))]
-    return sum(map(test, cells)) > 0.7 * len(cells)
+def _mostly(test: Callable[[str], bool], sample: Sequence[list[str]], at: int) -> bool:
+    return sum(test(cells[at]) for cells in sample[:30]) > 0.7 * len(sample[:30])
+
+
+def _holds_numbers(rows: Iterable[list[str]], at: int) -> bool:
+    return _mostly(looks_numeric, list(islice((cells for cells in rows if not is_missing(cells[at])), 30)), at)
 
 
 _KINDS: dict[str, Callable[[str], bool]] = {
@@ -155,7 +170,9 @@ _KINDS: dict[str, Callable[[str], bool]] = {
 }
 
 
-def _choose_time(sample: Sequence[list[str]], names: Sequence[set[str]], *, given: bool) -> TimeColumn:
+def _choose_time(
+    sample: Sequence[list[str]], names: Sequence[set[str]], headings: Sequence[str], notes: list[str], *, given: bool
+) -> TimeColumn:
     found: list[tuple[tuple[object, ...], TimeColumn]] = []
     for at, name in enumerate(names):
         kind = next((kind for kind, test in _KINDS.items() if _mostly(test, sample, at)), None)
@@ -174,7 +191,12 @@ def _choose_time(sample: Sequence[list[str]], names: Sequence[set[str]], *, give
         if kind == "day count" and "time" not in name and (at or name):
             continue
         repeats = len(set(seconds)) < len(seconds) / 2
-        found.append(((repeats, column.is_close, "open" not in name, reader.saw_no_zone, min(seconds)), column))
+        heading = "" if given else headings[at]
+        is_plain = is_plain_time(heading)
+        unfit = repeats, is_other_time(heading), not _steps_evenly(seconds), column.is_close
+        doubts = not (is_plain and "open" in name), reader.saw_no_zone and not says_utc(heading), not is_plain
+        # The earliest is the last resort: too early a date would show machines the future.
+        found.append(((*unfit, *doubts, min(seconds)), column))
     if not found:
         raise Unreadable("no column holds a time. If one does, name it with --columns")
     chosen = min(found, key=lambda pair: pair[0])[1]
@@ -187,6 +209,8 @@ def _choose_time(sample: Sequence[list[str]], names: Sequence[set[str]], *, give
                 f"a spreadsheet has rounded its times, as in {sample[0][chosen.at]!r}. Use the original download"
             )
         chosen = min(intact, key=lambda pair: pair[0])[1]
+    if len(found) > 1 and not given and not is_plain_time(heading := headings[chosen.at]):
+        notes.append(f"Of its columns of times, {heading!r} was taken for the candles'. If not, give --columns.")
     return chosen
 
 
@@ -214,7 +238,12 @@ def _with_clock(column: TimeColumn, sample: Sequence[list[str]], names: Sequence
 
 
 def _time_reader(
-    column: TimeColumn, rows: Sequence[list[str]], titles: Sequence[list[str]], options: Options, notes: list[str]
+    column: TimeColumn,
+    rows: Sequence[list[str]],
+    titles: Sequence[list[str]],
+    heading: str,
+    options: Options,
+    notes: list[str],
 ) -> TimeReader:
     cells = [column.cell(row) for row in rows]
     day_first = bool(options.day_first)
@@ -223,16 +252,21 @@ def _time_reader(
     probe = TimeReader(column.kind, day_first)
     seconds = [when for cell in cells[:_SAMPLE] if (when := probe.read(cell))]
     falls = sum(later < earlier for earlier, later in pairwise(seconds))
-    zone = options.zone or (_stated_zone(titles, notes) if probe.saw_no_zone else None)
+    zone = options.zone or (_stated_zone(titles, heading, notes) if probe.saw_no_zone else None)
+    if probe.saw_no_zone and zone is not UTC and says_utc(heading):
+        notes.append(f"Its times are headed {heading!r}, and were read in {zone} all the same, as --timezone says.")
     return TimeReader(column.kind, day_first, zone, newest_first=2 * falls >= len(seconds))
 
 
-def _stated_zone(titles: Sequence[list[str]], notes: list[str]) -> tzinfo | None:
+def _stated_zone(titles: Sequence[list[str]], heading: str, notes: list[str]) -> tzinfo | None:
+    """The times' own heading counts before any other, and before a title."""
+    if says_utc(heading):
+        return UTC
     text = " ".join(cell for cells in titles for cell in cells).replace("_ET", " ET")
-    if (stated := _STATED_ZONE.search(text)) and (zone := find_zone(stated[0])):
+    if (stated := _STATED_ZONE.search(f"{heading} {text}")) and (zone := find_zone(stated[0])):
         notes.append(f"Its times were read in {stated[0]}, as its heading says. If not, give --timezone.")
         return zone
-    if vague := _VAGUE_ZONE.search(text):
+    if vague := _VAGUE_ZONE.search(text) or _ZONE_WORD.search(in_capitals(heading)):
         raise Unreadable(
             f"its heading says that times are in {vague[0]!r}. Name that zone with --timezone, such as America/New_York"
         )

@@ -25,6 +25,7 @@ class Options:
     day_first: bool | None = None
     decimal: str | None = None  # "." or ","
     coin: str | None = None  # the one to take from a file that holds several
+    likely_coin: str | None = None  # without `coin`, the one that a table which names none will be taken for
 
     @classmethod
     def parse(

@@ -5,7 +5,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from itertools import groupby, islice
+from itertools import compress, groupby, islice
 
 from app.candles.reader.figures import Figures
 from app.candles.reader.options import Unreadable
@@ -16,6 +16,7 @@ from app.series import HOUR_SECONDS
 
 _MONTH_SECONDS = range(28 * DAY_SECONDS - HOUR_SECONDS, 31 * DAY_SECONDS + HOUR_SECONDS + 1)
 _MIXED_RUN = 24  # this many equal, longer steps in a row are candles of another length, not holes
+_LEAP = 3.0
 
 Where = Callable[[int], str]
 
@@ -47,6 +48,7 @@ def in_order(
         newest_first = all(map(operator.gt, seconds, islice(seconds, 1, None)))
         order = order[::-1] if newest_first else _without_repeats(seconds, figures, where, no_zone, notes)
         seconds, figures = array("q", map(seconds.__getitem__, order)), figures.reordered(order)
+    notes += _leaps(rows, order, where)
     try:
         interval = _interval(seconds, named_interval, lambda index: where(order[index]))
     except _OutOfStep as error:
@@ -65,6 +67,20 @@ def in_order(
         notes.append("Its times are those at which candles close. Each candle was dated by its open.")
         seconds = array("q", (time - interval if interval else _month_before(time) for time in seconds))
     return seconds, figures, interval
+
+
+def _leaps(rows: Rows, order: Sequence[int], where: Where) -> list[str]:
+    """Two coins that nothing names, one after the other, show only as a leap in the price."""
+    opens, closes = map(rows.opens.__getitem__, islice(order, 1, None)), map(rows.closes.__getitem__, order)
+    leapt = (opened > _LEAP * closed or closed > _LEAP * opened for opened, closed in zip(opens, closes, strict=False))
+    found = array("q", compress(islice(order, 1, None), leapt))
+    del rows.opens[:], rows.closes[:]
+    if not found:
+        return []
+    return [
+        f"{len(found)} of its rows open over {_LEAP:.0f} times above or below the close before: the first is "
+        f"{where(found[0])}. Check that it holds one coin, in one currency."
+    ]
 
 
 class _OutOfStep(Unreadable):

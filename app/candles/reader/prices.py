@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import combinations, count, pairwise, permutations
+from itertools import combinations, count, pairwise, permutations, product
 
 from app.candles.reader.names import MARKS
 from app.candles.reader.options import PRICES, Unreadable
@@ -31,7 +31,13 @@ def choose_prices(figures: Figures, names: Sequence[set[str]], notes: list[str])
     return order
 
 
-def choose_volume(figures: Figures, names: Sequence[set[str]], prices: Order) -> int | None:
+def choose_volume(
+    figures: Figures,
+    names: Sequence[set[str]],
+    prices: Order,
+    headings: Sequence[str] = (),
+    notes: list[str] | None = None,
+) -> int | None:
     """That in coins, where there is a choice."""
     highs, lows = figures[prices[1]], figures[prices[2]]
 
@@ -39,12 +45,28 @@ def choose_volume(figures: Figures, names: Sequence[set[str]], prices: Order) ->
         rows = [row for row in zip(lows, numbers, highs, strict=True) if row[1]]
         return sum(low * (1 - slack) <= number <= high * (1 + slack) for low, number, high in rows) > _FITS * len(rows)
 
+    def is_worth(dollars: int, coins: int) -> bool:
+        """A volume in dollars, over that in coins, is a price."""
+        ratios = (worth / size if size else 0 for worth, size in zip(figures[dollars], figures[coins], strict=True))
+        return is_price(ratios, 0.1 if coins in named else 0.001)
+
+    def note(at: int, what: str) -> None:
+        if notes is not None and headings:
+            notes.append(f"Its column {headings[at]!r} {what}. If that is wrong, give --columns.")
+
     others = [column for column in figures if column not in prices and "price" not in names[column]]
-    named = [column for column in others if "volume" in names[column]]
+    derived = [column for column in others if "derived" in names[column]]
+    others = [column for column in others if column not in derived]
+    marks = ("in coins", "exact", "whole", "bare")
+    named = sorted(
+        (column for column in others if "volume" in names[column]),
+        key=lambda at: ("in dollars" in names[at], *(mark not in names[at] for mark in marks)),
+    )
     if named:
-        marks = ("in coins", "exact", "bare")
-        chosen = min(named, key=lambda at: ("in dollars" in names[at], *(mark not in names[at] for mark in marks)))
+        chosen = named[0]
     elif all(names[column] for column in prices):
+        if derived:
+            note(derived[0], "is not the whole volume, so every volume is 0")
         return None
     else:  # the next column, unless it is an average price
         chosen = next(at for at in count(max(prices) + 1) if at not in others or not is_price(figures[at]))
@@ -52,11 +74,13 @@ def choose_volume(figures: Figures, names: Sequence[set[str]], prices: Order) ->
             return None
     if is_price([1.0] * len(lows), 0.1):  # a coin that is worth a dollar has the same volume in both
         return chosen
-    # A volume in dollars, over that in coins, is a price.
-    for column in others:
-        ratios = (worth / coins if coins else 0 for worth, coins in zip(figures[chosen], figures[column], strict=True))
-        if is_price(ratios, 0.1 if column in named else 0.001):
-            return column
+    in_dollars = [column for column in named if "in dollars" in names[column]]
+    pairs = (*((chosen, column) for column in others), *product(in_dollars, named))
+    if (proved := next((coins for dollars, coins in pairs if is_worth(dollars, coins)), None)) is not None:
+        return proved
+    # A bare `vol` may be a volatility, if there is another volume.
+    if named and names[chosen].isdisjoint(("in dollars", *(marks[:-1] if named[1:] else marks))):
+        note(chosen, "was taken for the volume, in coins")
     return chosen
 
 

@@ -32,6 +32,8 @@ class Rows:
 
     seconds: "array[float]" = field(default_factory=lambda: array("d"))
     lines: "array[int]" = field(default_factory=lambda: array("q"))
+    opens: "array[float]" = field(default_factory=lambda: array("f"))  # roughly, to notice a leap
+    closes: "array[float]" = field(default_factory=lambda: array("f"))
     figures: Figures = field(default_factory=Figures)
     remarks: Counter[str] = field(default_factory=Counter)
     first_line_of: dict[str, int] = field(default_factory=dict)
@@ -60,6 +62,7 @@ def read_rows(source: Source, options: Options, into: Rows, notes: list[str]) ->
 
 _OUTSIDE = "open or close outside their high and low, and were kept"
 _NO_PRICES = "have a time but no prices, and count as holes"
+_NO_VOLUME = "have no volume, which counts as 0"
 _TEXT = "hold only text or totals, and were passed over"
 
 
@@ -92,6 +95,8 @@ def _read_batch(batch: Sequence[Row], layout: Layout, into: Rows) -> bool:
         return False
     into.seconds.extend(seconds)
     into.lines.extend(lines)
+    into.opens.extend(opens)
+    into.closes.extend(closes)
     into.figures.extend(texts)
     return True
 
@@ -119,8 +124,12 @@ def _read_row(line: int, cells: list[str], layout: Layout, into: Rows) -> None:
         if given < layout.width:
             raise Unreadable("it seems to have been cut short. Correct or remove it", line)
         into.remark(_OUTSIDE, line)
+    if layout.volume is not None and is_missing(volume):
+        into.remark(_NO_VOLUME, line)
     into.seconds.append(seconds)
     into.lines.append(line)
+    into.opens.append(float(candle.open))
+    into.closes.append(float(candle.close))
     into.figures.extend([plain(number)] for number in (*numbers, candle.volume))
 
 

@@ -30,6 +30,10 @@ _TOO_LARGE = f"it is over the limit of {MAX_BYTES >> 30} GB, unpacked. Split it 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 # After any comment lines, or the fence that a chat puts round it.
 _JSON_START = re.compile(r'\s*+(?:(?://|#|```).*+\s*+){0,20}(?=\{\s*["}]|\[\s*(?:[\[{\]]|[\d"].*,))')
+_JSON_LABEL = re.compile(
+    rb'"(?i:symbol|ticker|pair|coin|market|instrument(?:_name)?|product_id)"\s*:\s*"([^"]{1,40})"'
+    rb'|"([A-Z0-9/:_-]{3,40})"\s*:\s*[\[{]'
+)
 _NOT_TEXT = (
     b"\xd0\xcf\x11\xe0",
     b"%PDF",
@@ -50,6 +54,7 @@ class Source:
     unit: str  # what a row's number counts: "line", "record" or "row"
     separator: str
     rows: Iterator[Row]
+    labels: tuple[str, ...] = ()  # what JSON says around its candles that may be their symbol
 
 
 def sources(path: Path) -> Iterator[Source]:
@@ -178,7 +183,8 @@ def text_source(file: IO[bytes], member: str | None = None) -> Source:
             text += block.encode()
         tail = text[-_BLOCK:]
         text[-_BLOCK:] = tail.rstrip().removesuffix(b"```")
-        return Source(member, "record", ",", json_rows(text))
+        labels = (b"".join(found).decode(errors="replace") for found in _JSON_LABEL.findall(text[:2000] + text[-2000:]))
+        return Source(member, "record", ",", json_rows(text), tuple(labels))
     if re.match(r"\s*<(!doctype|html|\?xml)", first, re.IGNORECASE):
         raise Unreadable("it is a web page, not candles. The download may have failed")
     lines = chain.from_iterable(_lines(chain([first], blocks)))

@@ -213,7 +213,7 @@ class TimeReader:
             return None
         if all(map(attrgetter("tzinfo"), times)):
             return list(map(datetime.timestamp, times))
-        if self.zone is None and not any(map(attrgetter("tzinfo"), times)):
+        if self.zone in (None, UTC) and not any(map(attrgetter("tzinfo"), times)):
             self.saw_no_zone = True
             return [(time - _UNIX_EPOCH).total_seconds() for time in times]
         return list(map(self._seconds, times))
