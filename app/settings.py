@@ -24,6 +24,10 @@ def web_address(value: str) -> str:
     raise ValueError("it must be an address that starts with http:// or https://")
 
 
+def without_credentials(address: str) -> str:
+    return re.sub(r"(?<=://)[^/?#]*@", "", address)
+
+
 def folder_address(value: str) -> str:
     """One that a file's name can be added to, and that anyone may read."""
     parts = urlsplit(value := web_address(value))

@@ -8,7 +8,7 @@ from app.home import live_home
 from app.ledger import notices
 from app.ledger.store import Store
 from app.operations.monitoring.witnesses import REQUESTS_A_DAY
-from app.settings import Settings
+from app.settings import Settings, without_credentials
 
 app = command()
 
@@ -31,7 +31,7 @@ def register(
             f"{live.path} holds no live league yet. `league run --start DATE` makes its key and announces its first "
             "season, which leaves you until that date to register."
         )
-    contact = (contact or Settings.load().public_url or "").strip()
+    contact = (contact or without_credentials(Settings.load().public_url or "")).strip()
     if not contact or not contact.isprintable():
         raise BadInput("--contact: give one line, such as an e-mail address, or set LEAGUE_PUBLIC_URL.")
     lines = {"vkey": str(key), "qpd": REQUESTS_A_DAY, "contact": contact}

@@ -10,12 +10,10 @@ from fastapi import Depends, Request
 from app.clock import Clock, RealClock
 from app.home import Home
 from app.ledger.store import Store
-from app.settings import Settings
+from app.settings import Settings, without_credentials
 from app.web.formats import printable
 from app.web.language import Language, gettext
 from app.web.season_cache import SeasonCache
-
-_CREDENTIALS = re.compile(r"(?<=://)[^/?#]*@")
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Site:
 
     def absolute(self, address: str) -> str:
         """Where other sites find a root-relative address. It stays as it is if the league has no public address."""
-        return _CREDENTIALS.sub("", self.public_url or "") + address
+        return without_credentials(self.public_url or "") + address
 
     @cached_property
     def follower(self) -> SeasonCache:

@@ -8,6 +8,7 @@ from app import logs
 from app.alerts import MAX_WAITING, Alerts
 from app.errors import BadInput
 from app.operations.monitoring import heartbeat
+from app.operations.processes.launch import Launch
 from tests.support.operations import Inbox, wait_for
 
 
@@ -88,3 +89,8 @@ def test_logs_hide_secrets_in_messages_fields_and_tracebacks(root_logger, monkey
     assert len([line for line in written.splitlines() if not line.startswith(" ")]) == 1
     if form == "json":
         assert json.loads(written).items() >= {"process": "referee", "level": "error", "season": 3}.items()
+
+
+def test_the_address_that_spectators_are_sent_has_no_password(home, monkeypatch):
+    monkeypatch.setenv("LEAGUE_PUBLIC_URL", "https://ana:hunter2@league.example/x")
+    assert Launch(home=home).public_url() == "https://league.example/x"

@@ -37,7 +37,7 @@ from app.referee.plan import Plan
 from app.referee.stamps import StampSettings, load_authorities
 from app.rules.book import STANDARD
 from app.rules.entries import SeasonOpen
-from app.settings import Section, Settings
+from app.settings import Section, Settings, without_credentials
 from app.text import excerpt
 from app.venues.configured import check_venue, venue_name
 from app.witness.client import operator_policy
@@ -82,7 +82,7 @@ class Launch:
         return None if self.trial else operator_policy()
 
     def public_url(self) -> str | None:
-        return None if self.trial else Settings.load().public_url
+        return None if self.trial else without_credentials(Settings.load().public_url or "") or None
 
     def plan(self, start: datetime) -> Plan:
         """From the roster and the settings as they are now."""
