@@ -277,16 +277,13 @@ OTHER_COINS = [
 
 
 @pytest.mark.parametrize(("name", "content", "said"), OTHER_COINS, ids=range(len(OTHER_COINS)))
-def test_another_coin_is_taken_for_bitcoin_only_when_told_and_another_currency_never(tmp_path, name, content, said):
+def test_another_coin_or_currency_is_taken_for_bitcoin_only_when_told(tmp_path, name, content, said):
     (path := tmp_path / name).write_text(content)
     assert read_candle_file(path).series() == EXPECTED  # it can still be checked
     with pytest.raises(BadInput, match=f"holds {said},"):
         league_lab.load(path)
-    if said.removesuffix("-USD") == "ETH":
-        assert f"holds {said}, and was taken for BTC-USD" in league_lab.load({"BTC": path}).files["BTC-USD"][0].notes[0]
-    else:
-        with pytest.raises(BadInput, match="plays in dollars"):
-            read_candle_file(path, Options(coin="BTC"))
+    note = league_lab.load({"BTC": path}).files["BTC-USD"][0].notes[0]
+    assert f"holds {said}," in note and "taken for BTC-USD all the same" in note
 
 
 @pytest.mark.parametrize(

@@ -195,11 +195,12 @@ def _read(
     if coin := options.coin or options.likely_coin:
         said = stated_symbol(symbol, path.name) or ""
         if (quote := other_quote(said)) and not best_symbol([said], coin):
-            raise BadInput(
-                f"{path}: it says that it holds {printable(said)}, so its prices are in {quote}. The league "
-                "plays in dollars, so give such candles. If these are, name them so, as in BTC-USD."
-            )
-        notes += doubt_about(symbol, path.name, coin) + stablecoin_note(said)
+            priced = f"says that it holds {printable(said)}, so its prices are in {quote}"
+            if not options.coin:
+                raise BadInput(f"{path}: it {priced}. The league plays in dollars, so give such candles.")
+            notes.append(f"It {priced}. It was taken for {coin} all the same.")
+        else:
+            notes += doubt_about(symbol, path.name, coin) + stablecoin_note(said)
     last = figures.candle(len(times) - 1)
     if last.volume * last.close > _MOST_TRADED and (interval or DAY_SECONDS) <= DAY_SECONDS:
         notes.append("Its volumes are so large that they seem to be in dollars. Machines will take them for coins.")
