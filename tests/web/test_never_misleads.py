@@ -123,9 +123,11 @@ def test_figures_that_are_shown_together_add_up_or_say_why_not(replayed, home):
         assert abs(dollars("add up to", said) - desks) <= Decimal("0.02") < dollars("value,", said) - desks
         profit, spent = dollars("Profit at the latest reading", said), dollars("its language model", said)
         assert profit - spent == dollars("Profit after that", said) and profit != dollars("the last fills", said)
+        assert "The fills since then" in said and "The fills since then" in text(client, "/seasons/1/comparison")
         live.until(9)
         assert "worked out at an earlier hour" in text(client, f"/seasons/1/machines/{LONG_NAME}")
     assert "earlier hour" not in said and "add up to" not in text(replayed, "/seasons/1/machines/seer")
+    assert "The fills since then" not in text(replayed, "/seasons/1/comparison")
 
 
 def test_no_page_of_a_synthetic_league_speaks_of_real_prices_or_a_cutoff(home):
