@@ -7,6 +7,7 @@ import json
 import shutil
 import tempfile
 import zipfile
+from itertools import count
 from pathlib import Path
 
 from app import __version__
@@ -20,6 +21,7 @@ from tests.promises.surface import modules, surface
 from tests.support.authority import LocalAuthority
 from tests.support.fake_account import FakeAccount
 from tests.support.mirror_faults import FaultRun
+from tests.support.published import publish
 from tests.support.seasons import START, generated_game
 
 PLAYED_UNTIL = START + 58 * HOUR + HOUR / 12
@@ -39,15 +41,22 @@ def freeze(out, work):
     with Store.open(home) as store:
         export_folder(store, 2, out / "export")
         sizes = {number: store.size(number) for number in store.seasons()}
+    publish(home, work / "site", clock)
+    with zipfile.ZipFile(out / "published.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in [work / "site/published.json", *sorted(work.glob("site/log/*/*"))]:  # the log, without the pages
+            archive.write(path, path.relative_to(work / "site"))
     shutil.copy(home.archives / "season-1.zip", out)
     with zipfile.ZipFile(out / "home.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         for name in ("league.sqlite3", "high-water", "keys/live.pem"):
             archive.write(home.path / name, name)
 
-    with FakeAccount(played.market, HandClock(START)) as venue:
-        run = FaultRun(Home(work / "mirror"), venue, seed=1)
-        run.play()
-    shutil.copy(Files.of(Home(work / "mirror")).journal, out)
+    for seed in count(1):  # until a run ends with coins, so that the journal has some to account for
+        with FakeAccount(played.market, HandClock(START)) as venue:
+            run = FaultRun(mirror := Home(work / f"mirror-{seed}"), venue, seed=seed)
+            run.play()
+        if run.bench.book.holdings():
+            break
+    shutil.copy(Files.of(mirror).journal, out)
     book = run.bench.book
     held = {coin: str(quantity) for coin, quantity in book.holdings().items()}
     expected = {"sizes": sizes, "journal": {"mode": run.bench.state.mode, "cash": str(book.cash), "holdings": held}}

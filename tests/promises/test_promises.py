@@ -21,8 +21,10 @@ from app.web.rulebook.routes import router as rulebook
 from league_verify import verify
 from tests.promises.freeze import PLAYED_UNTIL, game
 from tests.promises.surface import surface
+from tests.support.published import file_server
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+PUBLISHED = sorted(Path(__file__).parent.glob("*/published.zip"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -84,6 +86,17 @@ def test_its_files_still_verify(release, name):
     report = verify(release / name)
     assert report.ok, report.to_text()
     assert report.standings["attested"] == 1
+
+
+@pytest.mark.parametrize("path", PUBLISHED, ids=lambda path: path.parent.name)
+def test_its_published_log_still_verifies(path, tmp_path):
+    with zipfile.ZipFile(path) as archive:
+        archive.extractall(tmp_path)
+    with file_server(tmp_path) as url:
+        reports = [verify(url, season=number) for number in (1, 2)]
+    assert all(report.ok for report in reports)
+    files = [verify(path.with_name(name)) for name in ("season-1.zip", "export")]
+    assert [report.checkpoint for report in reports] == [report.checkpoint for report in files]
 
 
 def test_its_database_opens_whole_and_plays_on_with_its_key(release, home, tmp_path):
