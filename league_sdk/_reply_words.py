@@ -64,6 +64,9 @@ _BUYING = _any("buy buys buying bought compr*")
 _OPENING = rf"(?:{_BUYING}|{_any('enter entering add adding entrar')})"
 _CLOSING = rf"(?:{_SELLING}|{_any('exit exiting salir')})"
 _IF = _any("if unless when once until provided assuming as_soon_as as_long_as si cuando en_cuanto siempre_que")
+_NOT = _any(r"""
+    not no never cannot nunca ni sin \w+n['’]t (?:do|does|did|is|are|ca|wo|would|should|could|must)nt
+""")
 _SHARES = {"half": 0.5, "mitad": 0.5, "third": 1 / 3, "tercio": 1 / 3, "quarter": 0.25, "cuarto": 0.25}
 _PART = _any("half(?!_(?:a|an|the_day)) partial* trim* some_(?:of|profits?|gains?) mitad parcial*")
 _SMALL = _any("partial* some small* modest* light* trim* parcial* pequeñ*")
@@ -157,7 +160,7 @@ def doubt_in_reason(text: str, action: Action, coin: str, size: float | None) ->
     words = re.sub(later_plan, "", re.sub(_HARMLESS, "", text.lower()))
     if _has_condition(words, own) or (not size and re.search(_IF, words)):
         return "condition"
-    if _prefers_otherwise(words, action):
+    if _prefers_otherwise(words, action) or _speaks_against(text, action):
         return "disagree"
     for name in _other_coins(text, coin):
         is_certain = not name.isupper()  # a word in capitals may be no coin
@@ -216,11 +219,23 @@ def _prefers_otherwise(words: str, action: Action) -> bool:
     )
     stays_out = r"\b(?:stay(?:ing)? (?:out|flat|in cash)|sit (?:this \w+ )?out|(?:hold(?:ing)?|wait in) cash)\b"
     reverses = rf"{leads}{other}(?: *(?:$|[.,;])| (?:now|here|all)\b)"
+    # "Buy volume is fading" describes the market, and "buy back lower" is a plan for later.
+    opposite = _any(" ".join(word for word, side in ACTIONS.items() if side == ("sell" if action == "buy" else "buy")))
+    reverses += rf"|^\W*{opposite}(?![ -](?:{_MARKET} \w|side\b|back\b|again\b|at\b))"
     return bool(
         re.search(rf"{idles}|{_LABEL}\W*{_any(' '.join(ACTIONS))}", words)
         or (action == "buy" and re.search(stays_out, words))
         or (re.search(reverses, words) and not re.search(own, words))
     )
+
+
+def _speaks_against(text: str, action: Action) -> bool:
+    """As "no good reason to buy" does. A negation reaches a few words, and not into the next clause."""
+    words = re.sub(_HARMLESS, "", text.lower().replace("no longer", "not"))
+    verb = _BUYING if action == "buy" else _SELLING
+    reach = rf"(?: (?!{_any('so and but thus hence therefore then by y pero así por')})\w+){{0,4}}"
+    unwise = r"\b(?:too \w+|(?:bad|poor|wrong) \w+) to|\b(?:refrain\w* from|instead of|rather than|evit\w+)"
+    return bool(re.search(rf"(?:{_NOT}{reach}|{unwise}) {verb}", words))
 
 
 def _taken_back(words: str, action: Action, size: float | None) -> str | None:
@@ -229,7 +244,7 @@ def _taken_back(words: str, action: Action, size: float | None) -> str | None:
         return "condition"
     verb = _BUYING if action == "buy" else _SELLING
     if re.search(
-        rf"(?:\b(?:not|no|never|avoid|against)|n['’]t)(?: going)?(?: to| be| a)? (?:{verb}|trade\b)(?! pressure)"
+        rf"(?:{_NOT}|\b(?:avoid|against))(?: going)?(?: to| be| a)? (?:{verb}|trade\b)(?! pressure)"
         r"|\b(?:decision|decided?|choice|choose)(?: is)? to (?:hold|wait|skip)\b",
         words,
     ):

@@ -287,6 +287,67 @@ def test_an_order_in_doubt_is_a_skip_that_names_the_cause(cause, reply):
     assert cause in decision.reason
 
 
+def with_reason(action, size, reason):
+    fields = {"action": action, "reason": reason} | ({"fraction": size} if size else {})
+    return read_decisions(json.dumps(fields), ONE)[0]
+
+
+@pytest.mark.parametrize("size", [None, 0.5])
+@pytest.mark.parametrize(
+    ("action", "verbs"),
+    [("buy", ("buy", "buying", "comprar", "sell")), ("sell", ("sell", "selling", "vender", "buy"))],
+)
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "dont {0}",
+        "DONT {0} here",
+        "We cannot {0}",
+        "cant {0} at this price",
+        "I wouldnt {0}",
+        "I don't want to {0}",
+        "The trend is flat; no good reason to {0}",
+        "It is not the right time to {0}",
+        "not worth {1}",
+        "I no longer want to {0}",
+        "Too early to {0}",
+        "A bad moment to {0}",
+        "Refrain from {1}",
+        "Watching instead of {1}",
+        "nunca {2} así",
+        "No conviene {2}",
+        "Evitar {2}",
+        "Seguimos sin {2}",
+        "{3} on strength",
+        "{3} the position",
+    ],
+)
+def test_a_reason_that_speaks_against_its_order_is_a_skip(reason, action, verbs, size):
+    decision = with_reason(action, size, reason.format(*verbs))
+    assert decision.action == "skip"
+    assert "disagree" in decision.reason
+
+
+@pytest.mark.parametrize(
+    ("action", "reason"),
+    [
+        ("buy", "No resistance nearby so buy"),
+        ("buy", "Not extended, a good time to buy"),
+        ("buy", "I want to buy this significant breakout"),
+        ("buy", "No reason to sell"),
+        ("buy", "Sell volume has dried up"),
+        ("buy", "No hay resistencia y conviene comprar"),
+        ("sell", "Avoid further losses by selling"),
+        ("sell", "Support did not hold and I sell"),
+        ("sell", "Too weak to buy"),
+        ("sell", "Buy signal has faded"),
+        ("sell", "No recovery since we bought"),
+    ],
+)
+def test_a_negation_of_something_else_leaves_the_order_standing(action, reason):
+    assert with_reason(action, 0.5, reason).action == action
+
+
 def test_none_of_the_known_wrong_orders_is_made(shared):
     cases = [json.loads(line) for line in (shared / "cases/replies/wrong-orders.jsonl").read_bytes().splitlines()]
     assert len(cases) == 26
