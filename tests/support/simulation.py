@@ -5,11 +5,13 @@ import pickle
 import signal
 import sqlite3
 import tempfile
+import threading
 import zipfile
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
 from random import Random
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import sqlalchemy as sql
@@ -22,6 +24,7 @@ from app.ledger.league import League
 from app.ledger.lock import RefereeLock
 from app.ledger.merkle import Frontier
 from app.ledger.store import Store
+from app.referee import archiver
 from app.referee.live import LiveLeague
 from app.rules.book import HOUR
 from app.rules.entries import Answer, Fill, Quotes, Seal
@@ -32,6 +35,16 @@ MINUTE = timedelta(minutes=1)
 
 class Crash(BaseException):
     pass
+
+
+class InlineThread(threading.Thread):
+    """A real thread would outlive its simulated process, keep its own crash from it, and race the points' numbers."""
+
+    def start(self):
+        self.run()
+
+    def join(self, timeout=None):
+        pass
 
 
 @contextmanager
@@ -64,6 +77,7 @@ def crash_points(point):
         patch.object(Database, "writing", writing_with_points),
         patch.object(os, "fsync", around("fsync", fsync)),
         patch.object(Signer, "sign", around("signing", sign)),
+        patch.object(archiver, "threading", SimpleNamespace(Thread=InlineThread)),
     ):
         yield
 
