@@ -60,10 +60,17 @@ def test_a_table_past_the_limit_is_refused_from_its_count(tmp_path, monkeypatch)
 
 MIDDLE, WORTH = (BITCOIN.high + BITCOIN.low) / 2, BITCOIN.volume * BITCOIN.close
 PRICES, VOLUME = BITCOIN.drop(columns="volume"), BITCOIN.volume
+SHARE = (3 + BITCOIN.index % 5) / 10
+UNNAMED = {"header": False, "index": False}
 EXTRAS = {
-    "an average price, unnamed": PRICES.assign(a=MIDDLE, v=VOLUME, n=9).to_csv(header=False, index=False),
-    "dollars first, unnamed": PRICES.assign(d=WORTH, v=VOLUME).to_csv(header=False, index=False),
-    "both, unnamed": PRICES.assign(a=MIDDLE, d=WORTH, v=VOLUME).to_csv(header=False, index=False),
+    "an average price, unnamed": PRICES.assign(a=MIDDLE, v=VOLUME, n=9).to_csv(**UNNAMED),
+    "dollars first, unnamed": PRICES.assign(d=WORTH, v=VOLUME).to_csv(**UNNAMED),
+    "both, unnamed": PRICES.assign(a=MIDDLE, d=WORTH, v=VOLUME).to_csv(**UNNAMED),
+    "contracts of 0.01 coins, unnamed": PRICES.assign(c=VOLUME * 100, v=VOLUME, d=WORTH, ok=1).to_csv(**UNNAMED),
+    "contracts of 1,000 coins, unnamed": PRICES.assign(c=VOLUME / 1000, v=VOLUME, d=WORTH).to_csv(**UNNAMED),
+    "contracts of $100, unnamed": PRICES.assign(c=WORTH / 100, v=VOLUME, d=WORTH, ok=1).to_csv(**UNNAMED),
+    "contracts of $10 and no dollars, unnamed": PRICES.assign(c=WORTH / 10, v=VOLUME, n=9).to_csv(**UNNAMED),
+    "the buyers' part in both, unnamed": PRICES.assign(v=VOLUME, b=VOLUME * SHARE, d=WORTH * SHARE).to_csv(**UNNAMED),
     "dollars as the volume, coins as the amount": PRICES.assign(volume=WORTH, amount=VOLUME).to_csv(),
     "a volume-weighted price": PRICES.assign(volume_weighted_price=MIDDLE, vol=VOLUME).to_csv(),
     "a volume's average": PRICES.assign(volume_sma=5.5, volume_20=7.5, volume=VOLUME).to_csv(),
@@ -80,6 +87,11 @@ EXTRAS = {
 @pytest.mark.parametrize("form", EXTRAS)
 def test_other_columns_are_not_taken_for_the_prices_or_the_volume(tmp_path, form):
     assert read(tmp_path, EXTRAS[form]).series() == EXPECTED
+
+
+def test_contracts_headed_as_the_volume_are_named_in_a_warning(tmp_path):
+    file = read(tmp_path, PRICES.assign(volume=WORTH / 100, quote_volume=VOLUME).to_csv())
+    assert "'volume' seems to count contracts" in file.notes[0]
 
 
 IN_DOLLARS = "Volume USD|quote_volume|volumeto|Quote asset volume|Volume ($)|Volume_(Currency)|volCcyQuote|notional"

@@ -14,6 +14,7 @@ Order = tuple[int, ...]
 _ASK = "Name the columns in order with --columns, such as --columns time,open,high,low,close,volume"
 _FITS = 0.9
 _MAX_UNNAMED = 12
+_CONTRACT_DOLLARS = (10, 100)  # of Binance's and OKX's coin-margined futures
 
 
 def choose_prices(figures: Figures, names: Sequence[set[str]], notes: list[str]) -> Order:
@@ -45,10 +46,19 @@ def choose_volume(
         rows = [row for row in zip(lows, numbers, highs, strict=True) if row[1]]
         return sum(low * (1 - slack) <= number <= high * (1 + slack) for low, number, high in rows) > _FITS * len(rows)
 
+    def ratios(above: int, below: int) -> list[float]:
+        return [top / bottom if bottom else 0 for top, bottom in zip(figures[above], figures[below], strict=True)]
+
     def is_worth(dollars: int, coins: int) -> bool:
         """A volume in dollars, over that in coins, is a price."""
-        ratios = (worth / size if size else 0 for worth, size in zip(figures[dollars], figures[coins], strict=True))
-        return is_price(ratios, 0.1 if coins in named else 0.001)
+        return is_price(ratios(dollars, coins), 0.1 if coins in named else 0.001)
+
+    def counts_contracts(contracts: int, coins: int) -> bool:
+        """A contract is a fixed number of dollars, or of coins. The latter takes a volume in dollars to show."""
+        each = ratios(contracts, coins)
+        if any(is_price(ratio * dollars for ratio in each) for dollars in _CONTRACT_DOLLARS):
+            return True
+        return _is_constant(each) and any(is_worth(dollars, coins) for dollars in others)
 
     def note(at: int, what: str) -> None:
         if notes is not None and headings:
@@ -78,10 +88,22 @@ def choose_volume(
     pairs = (*((chosen, column) for column in others), *product(in_dollars, named))
     if (proved := next((coins for dollars, coins in pairs if is_worth(dollars, coins)), None)) is not None:
         return proved
+    if not any(is_worth(dollars, chosen) for dollars in others):
+        beside = (at for at in others[:_MAX_UNNAMED] if at != chosen)
+        if (coins := next((at for at in beside if counts_contracts(chosen, at)), None)) is not None:
+            if "in dollars" not in names[coins]:
+                return coins
+            note(chosen, "seems to count contracts, and was taken for coins all the same")
+            return chosen
     # A bare `vol` may be a volatility, if there is another volume.
     if named and names[chosen].isdisjoint(("in dollars", *(marks[:-1] if named[1:] else marks))):
         note(chosen, "was taken for the volume, in coins")
     return chosen
+
+
+def _is_constant(numbers: Iterable[float]) -> bool:
+    found = [number for number in numbers if number]
+    return len(found) > 1 and max(found) <= min(found) * 1.001
 
 
 def _named(figures: Figures, names: Sequence[set[str]]) -> list[int | None]:
