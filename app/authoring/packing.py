@@ -7,15 +7,19 @@ a file whose contents no longer give that hash is refused. A zip with no such co
 import re
 import stat
 import sys
+import tempfile
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from app.errors import BadInput
 from app.files import durable_file
+from app.ledger.blobs import Blob
 from app.machines.enrolment import snapshot
 from app.machines.enrolment.manifest import FILE_NAME
-from app.machines.enrolment.roster import SAFE_NAME
+from app.machines.enrolment.roster import SAFE_NAME, check_apart
+from app.machines.folders import remove_tree
 from app.text import printable
 
 _MARK = b"league machine 1 "
@@ -25,19 +29,25 @@ _PRIVATE = re.compile(r"\.env(rc|[._-].*)?|.+\.env|\.ipynb_checkpoints|\.(mypy|r
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
 
 
-def pack(folder: Path, out: Path) -> str:
+def pack(folder: Path, out: Path, check: Callable[[Path], None] | None = None) -> str:
     """Gives the hash of its files, which a season's first entry will state as its `snapshot`.
 
-    The author's secrets and tools are left out, and named on stderr.
+    The author's secrets and tools are left out, and named on stderr. `check` gets a folder with what is left, and
+    nothing is written if it raises.
     """
-    left_out: list[str] = []
+    left_out: list[Path] = []
 
     def is_private(path: Path) -> bool:
         if found := bool(_PRIVATE.fullmatch(path.name)) or snapshot.is_environment(path):
-            left_out.append(printable(path.relative_to(folder).as_posix()))
+            left_out.append(path.relative_to(folder))
         return found
 
     files = snapshot.take(folder, is_private)
+    check_apart([folder], left_out=[folder.resolve() / path for path in left_out])
+    if names := ", ".join(printable(path.as_posix()) for path in left_out):
+        print(f"note: these were left out, so the machine must not need them: {names}.", file=sys.stderr)
+    if check:
+        _check_copy(files, folder, check)
     try:
         with durable_file(out) as file, zipfile.ZipFile(file, "w") as archive:
             archive.comment = _MARK + files.hash.encode()
@@ -47,9 +57,18 @@ def pack(folder: Path, out: Path) -> str:
                 archive.writestr(member, data, zipfile.ZIP_DEFLATED)
     except OSError as error:
         raise BadInput(f"--out: {out} can't be written: {error.strerror}.") from None
-    if left_out:
-        print(f"note: these were left out, so the machine must not need them: {', '.join(left_out)}.", file=sys.stderr)
     return files.hash
+
+
+def _check_copy(files: Blob, folder: Path, check: Callable[[Path], None]) -> None:
+    copy = Path(tempfile.mkdtemp(prefix="league-machine-")) / folder.name
+    try:
+        snapshot.unpack(files, copy)
+        check(copy)
+    except BadInput as error:
+        raise BadInput(str(error).replace(str(copy), str(folder))) from None
+    finally:
+        remove_tree(copy.parent)
 
 
 def unpack(packed: Path, into: Path) -> Path:

@@ -105,9 +105,14 @@ def pack(
     out = out or folder.with_name(f"{folder.name}.zip")
     if out.resolve().is_relative_to(folder.resolve()):
         raise BadInput(f"--out: {out} is inside the machine's folder, so it would become part of it. Put it elsewhere.")
-    with _showing_failure(report := _check(folder, 2, deadline, no_sandbox)):
-        check_can_play(report, "packed", tell)
-    print(f"Its files' hash is {packing.pack(folder, out)}.\nSend {out} to the operator, for `league agent add`.")
+    _check_is_folder(folder)
+
+    def check(packed: Path) -> None:
+        with _showing_failure(report := _check(packed, 2, deadline, no_sandbox, folder)):
+            check_can_play(report, "packed", tell)
+
+    print(f"Its files' hash is {packing.pack(folder, out, check)}.")
+    print(f"Send {out} to the operator, for `league agent add`.")
 
 
 @app.command()
@@ -194,12 +199,16 @@ def _named(folder: Path) -> Path:
     return folder.resolve() if folder.name in ("", "..") else folder
 
 
+def _check_is_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder. Give a machine's folder, or make one with `league agent new`.")
+
+
 def _check(folder: Path, days: int, deadline: float, no_sandbox: bool, *private: Path) -> "Report":
     from app.authoring.check import check
     from app.replay.recipe import check_deadline
 
-    if not folder.is_dir():
-        raise BadInput(f"{folder} is not a folder. Give a machine's folder, or make one with `league agent new`.")
+    _check_is_folder(folder)
     check_deadline(deadline)
     return check(_named(folder), days=days, deadline=deadline, no_sandbox=no_sandbox, private=private, notify=tell)
 

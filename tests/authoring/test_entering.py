@@ -67,6 +67,39 @@ def test_a_machine_that_fails_is_not_packed(tmp_path):
     assert not list(tmp_path.rglob("*.zip"))
 
 
+def test_a_machine_is_checked_without_the_files_that_are_left_out(mine):
+    (mine / ".env").write_text("LEVEL=3\n")
+    code = (mine / "agent.py").read_text()
+    (mine / "agent.py").write_text(f"open('.env').close()\n{code}")
+    assert check(mine, days=1).passed
+    done = league("agent", "pack", mine)
+    assert (done.returncode, mine.with_suffix(".zip").exists()) == (1, False)
+    assert "left out" in done.stderr and "No such file or directory: '.env'" in done.stdout
+
+
+@pytest.mark.parametrize("setting", ["LEAGUE_HOME", "LEAGUE_ENV_FILE"])
+def test_a_folder_that_holds_the_leagues_secrets_is_not_packed(mine, monkeypatch, setting):
+    (mine / "secret").mkdir() if setting == "LEAGUE_HOME" else (mine / "secret").write_text("")
+    monkeypatch.setenv(setting, str(mine / "secret"))
+    with pytest.raises(BadInput, match="no machine may read"):
+        pack(mine, mine.with_suffix(".zip"))
+    assert not mine.with_suffix(".zip").exists()
+
+
+def test_the_env_file_in_use_is_left_out_like_any_other(mine, monkeypatch):
+    (mine / ".env").write_text("")
+    monkeypatch.setenv("LEAGUE_ENV_FILE", str(mine / ".env"))
+    pack(mine, packed := mine.with_suffix(".zip"))
+    with machine_from(str(packed)) as folder:
+        assert (folder / "agent.py").exists() and not (folder / ".env").exists()
+
+
+def test_a_fault_in_a_folder_to_pack_is_named_by_its_own_path(mine):
+    (mine / "agent.toml").write_text("command = ")
+    assert_refused(league("agent", "pack", mine), str(mine / "agent.toml"))
+    assert_refused(league("agent", "pack", mine.with_name("none")), "is not a folder")
+
+
 LINK = zipfile.ZipInfo("a/link")
 LINK.external_attr = (stat.S_IFLNK | 0o777) << 16
 

@@ -100,7 +100,7 @@ def enrol(
         raise BadInput(f"--agents: {len(folders)} machines is over the limit of {rules.max_machines}.")
     folders = sorted(folders, key=lambda folder: folder.name)
     _check_names(folders)
-    _check_apart(folders, private)
+    check_apart(folders, private)
     private = private_paths(*private, *folders)
     candidates = [_examine(folder) for folder in folders]
     readable, sdk, entrants = load_limits().readable, snapshot.take(Path(league_sdk.__file__).parent), []
@@ -158,13 +158,13 @@ def _check_names(folders: Sequence[Path]) -> None:
         seen[key] = folder
 
 
-def _check_apart(folders: Sequence[Path], private: Sequence[Path]) -> None:
-    """A snapshot takes in all that its folder holds."""
+def check_apart(folders: Sequence[Path], private: Sequence[Path] = (), left_out: Sequence[Path] = ()) -> None:
+    """A snapshot takes in all that its folder holds, but for what is `left_out`."""
     secrets = [*(path.resolve() for path in private), *(path for path in private_paths() if os.path.exists(path))]
     places = [folder.resolve() for folder in folders]
     for folder, real in zip(folders, places, strict=True):
         for path in (*secrets, *(place for place in places if place != real)):
-            if path.is_relative_to(real):
+            if path.is_relative_to(real) and path not in left_out:
                 raise BadInput(f"{folder} holds {path}, which no machine may read. Keep the two apart.")
 
 
