@@ -1,6 +1,7 @@
 """The verifier, the witness and the Verify page, on a published site."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -276,9 +277,12 @@ def test_its_pages_pass_the_audit_and_say_when_the_league_has_stopped(browser, h
         for moment, shown in ((live.clock.now(), False), (live.clock.now().replace(year=2031), True)):
             page.clock.set_fixed_time(moment)
             text = ""
-            for name in ("index", "seasons", "diary"):
+            for name in ("index", "seasons", "diary", f"seasons/1/machines/{LONG_NAME}"):
                 page.goto(f"{host.url}/{name}.html", wait_until="networkidle")
-                text += page.inner_text("main").lower()
+                text += page.inner_text("body").lower()
+            assert bool(re.search(r" leads\b|share the lead|(is|are) beating", text)) != shown
+            past = ("was leading|lead was shared", "(was|were) beating", "stopped on day 2", "last value")
+            assert [bool(re.search(words, text)) for words in past] == [shown] * 4
             assert [words in text for words in ("in play", "next hour", "day 2 so far")] == [not shown] * 3
             assert [words in text for words in ("not playing", "coverage until then", "unfinished")] == [shown] * 3
 
