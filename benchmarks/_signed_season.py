@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
-from app.home import Home
+from app.installation.home import Home
 from app.market.synthetic import generate
 from app.rules.book import Rules
 from app.rules.records import Decision

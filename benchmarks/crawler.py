@@ -17,7 +17,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from app.home import Home
+from app.installation.home import Home
 from app.market.synthetic import generate
 from app.rules.book import STANDARD
 from benchmarks.site import serving, trader

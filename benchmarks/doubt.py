@@ -1,4 +1,4 @@
-"""A 90-day live season with two witnesses, verified with its doubt, against release 1.0.0's verifier without them.
+"""A 90-day live season with two witnesses, verified with its doubt, against the same season without them.
 
 It has no time-stamps, which would add the same seconds to both. Give a folder to keep the season for another run.
 """
@@ -11,17 +11,16 @@ from datetime import timedelta
 from pathlib import Path
 from statistics import median
 
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.cosignatures import Cosignature
 from app.ledger.league import League
 from app.ledger.league_log import LeagueLog
 from app.reports.export import export_folder
 from app.rules.book import DAY, HOUR
+from app.system.clock import HandClock
 from benchmarks._measure import measure
 from benchmarks.verify import game
 from league_verify import single_file
-from tests.support.releases import Release
 from tests.support.seasons import START, write_candles
 from tests.support.witnesses import WitnessKey, write_policy
 
@@ -44,21 +43,20 @@ def prepare(folder: Path) -> None:
             export_folder(league.store, 1, folder / name)
             write_policy(folder / f"{name}.policy", witnesses, log=league.signer.verifier_key(league.id))
     shutil.copytree(folder / "mixed", folder / "plain", ignore=shutil.ignore_patterns("league-*"))
-    program = "import sys, league_verify; sys.stdout.buffer.write(league_verify.single_file())"
-    (folder / "old.py").write_text(Release(folder / "release").python("-c", program).stdout, "utf-8")
 
 
 def compare(folder: Path, options: list[str | Path]) -> None:
-    commands = {"1.0.0, no witness": [folder / "old.py", folder / "plain"]}
-    commands |= {name: [folder / "new.py", folder / name, "--policy", folder / f"{name}.policy"] for name in PAIRS}
+    commands = {"no witness": [folder / "verifier.py", folder / "plain"]}
+    commands |= {name: [folder / "verifier.py", folder / name, "--policy", folder / f"{name}.policy"] for name in PAIRS}
     turns = [[measure([sys.executable, *each, *options, "--json"]) for each in commands.values()] for _ in range(RUNS)]
-    old_wall, old_cpu = (median(getattr(turn[0], clock) for turn in turns) for clock in ("seconds", "cpu_seconds"))
+    plain_wall, plain_cpu = (median(getattr(turn[0], clock) for turn in turns) for clock in ("seconds", "cpu_seconds"))
     for name, runs in zip(commands, zip(*turns, strict=True), strict=True):
         doubt = json.loads(runs[0].output).get("doubt")
         assert name not in PAIRS or doubt["seals_in_time"] == doubt["seals"] == 2160
         wall, cpu = median(run.seconds for run in runs), median(run.cpu_seconds for run in runs)
         print(
-            f"  {name}: {wall:.2f} s ({wall / old_wall:.2f} times), {cpu:.2f} s of CPU ({cpu / old_cpu:.2f} times), "
+            f"  {name}: {wall:.2f} s ({wall / plain_wall:.2f} times), "
+            f"{cpu:.2f} s of CPU ({cpu / plain_cpu:.2f} times), "
             f"{max(run.megabytes for run in runs):.0f} MB",
             flush=True,
         )
@@ -67,9 +65,9 @@ def compare(folder: Path, options: list[str | Path]) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(sys.argv[1] if len(sys.argv) > 1 else name)
-        if not (folder / "old.py").exists():
+        if not (folder / "plain").exists():
             prepare(folder)
-        (folder / "new.py").write_bytes(single_file())
+        (folder / "verifier.py").write_bytes(single_file())
         for words, options in (("no outside copy", []), ("--prices", ["--prices", folder / "prices"])):
             print(f"With {words}, the median of {RUNS} turns:")
             compare(folder, options)

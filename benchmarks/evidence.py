@@ -25,7 +25,7 @@ def report(what: str, target: str, *arguments: object) -> None:
 def play_house_season(home: Path) -> None:
     from datetime import UTC, datetime
 
-    from app.home import Home
+    from app.installation.home import Home
     from app.ledger.league import League
     from app.machines.enrolment.roster import enrol, machine_folders
     from app.market import synthetic

@@ -13,8 +13,7 @@ from random import Random
 
 from msgspec.structs import replace
 
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.blobs import Blob
 from app.machines.base import Question, Replies
 from app.market.synthetic import generate
@@ -22,6 +21,7 @@ from app.referee import archiver
 from app.rules.book import DAY, HOUR, STANDARD, Rules
 from app.rules.records import Decision, ModelCall
 from app.rules.season import Season
+from app.system.clock import HandClock
 from benchmarks._measure import LEAGUE, measure
 from tests.support.seasons import START, Game, Scripted
 

@@ -12,14 +12,14 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.league import League
 from app.machines.enrolment.roster import enrol, machine_folders
 from app.market import synthetic
 from app.referee.live import LiveLeague, LiveSetup
 from app.referee.plan import Plan
 from app.rules.book import DAY, HOUR, STANDARD
+from app.system.clock import HandClock
 from app.venues.coinbase.client import ccxt_client
 from benchmarks._measure import measure, resident_megabytes
 from tests.support.seasons import START, BookMarket, run_until

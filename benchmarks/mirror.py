@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
-from app.home import Home
+from app.installation.home import Home
 from app.mirror.owner import wire
 from app.mirror.owner.status import Status
 from app.mirror.service import TURN_SECONDS

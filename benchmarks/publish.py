@@ -12,13 +12,13 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from app.clock import HandClock
 from app.evidence import cache
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.publishing.publisher import Publisher
 from app.publishing.renderer import PublishedSite
 from app.rules.book import DAY, HOUR
+from app.system.clock import HandClock
 from benchmarks._measure import LEAGUE, measure
 from benchmarks.verify import game
 from tests.support.seasons import START
@@ -53,7 +53,7 @@ def main() -> None:
             play(hour)
             publish("One more hour", home, out)
         site = PublishedSite(home, Store.open(home), public_url=URL)
-        with site.store, closing(site.follower):
+        with site.store, closing(site.season_cache):
             publisher = Publisher(site, out)
             publisher.update()
             play(MORE_HOURS)

@@ -18,8 +18,7 @@ from pathlib import Path
 
 import httpx
 
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.league import League
 from app.machines.enrolment.roster import enrol, machine_folders
 from app.machines.start import start_machines
@@ -28,6 +27,7 @@ from app.referee.live import LiveLeague
 from app.rules.book import HOUR, STANDARD
 from app.rules.records import Decision
 from app.rules.season import Season
+from app.system.clock import HandClock
 from tests.support.seasons import START, Game, run_until
 
 SECONDS, CONNECTIONS, HISTORY, ROUNDS = 5, 32, 10, 5

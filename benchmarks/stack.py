@@ -15,13 +15,13 @@ from pathlib import Path
 
 import psutil
 
-from app.clock import HandClock, whole_hour
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.operations.processes.launch import Launch
-from app.reports.export import archive_bytes
 from app.rules.book import DAY, HOUR, STANDARD
+from app.system.clock import HandClock, whole_hour
 from tests.support import postgres
+from tests.support.exports import archive_bytes
 from tests.support.fake_coinbase import FakeCoinbase, generated_around
 from tests.support.operations import get, running
 from tests.support.seasons import Game, erratic

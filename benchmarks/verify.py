@@ -9,10 +9,10 @@ from decimal import Decimal
 from pathlib import Path
 from random import Random
 
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
 from app.rules.book import DAY, HOUR, Rules
 from app.rules.records import Decision
+from app.system.clock import HandClock
 from benchmarks._measure import measure
 from league_verify import single_file
 from tests.support.authority import LocalAuthority

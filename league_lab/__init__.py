@@ -6,7 +6,7 @@ result.standings
 Machines run with no sandbox, so play only code that you trust. Nothing is signed, and nothing counts for points.
 """
 
-from app.errors import BadInput
+from app.system.errors import BadInput
 from app.workbench.contestants import Contestant
 from app.workbench.data import Candles
 from league_lab._arguments import LeagueWarning, load, with_parameters

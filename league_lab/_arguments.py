@@ -11,9 +11,9 @@ import pandas as pd
 
 from app.candles.reader import Options
 from app.candles.reader.symbols import coin_named
-from app.clock import parse_hour
-from app.errors import BadInput
 from app.rules.book import Rules
+from app.system.clock import parse_hour
+from app.system.errors import BadInput
 from app.workbench.contestants import Contestant
 from app.workbench.data import Candles, read_data
 from league_sdk import Machine

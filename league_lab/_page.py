@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from html import escape
 from pathlib import Path
 
-from app.files import write_durably
-from app.lab.bench import writing
 from app.lab.report import Report
+from app.lab.runner import writing
+from app.system.files import write_durably
 from league_lab._arguments import PathLike
 
 

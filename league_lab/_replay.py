@@ -9,8 +9,6 @@ import msgspec
 import pandas as pd
 
 from app.candles.folder import market_of
-from app.clock import iso
-from app.errors import BadInput
 from app.evidence.record import read_season
 from app.evidence.reports.report import Background, Evidence, evidence_of
 from app.lab import periods
@@ -21,6 +19,8 @@ from app.machines.enrolment.roster import machine_folders
 from app.reports.standings import standings
 from app.reports.trades import TradeBook, side_of, time_of
 from app.rules.entries import Answer, Entry, Fill, Refusal, WriteOff
+from app.system.clock import iso
+from app.system.errors import BadInput
 from app.workbench import season
 from app.workbench.contestants import Contestant
 from app.workbench.in_process import ModelFunction
@@ -112,9 +112,12 @@ class Result(Page):
     @cached_property
     def values(self) -> pd.DataFrame:
         """Each machine's value at each reading, and that of `Bitcoin held`. The last is after the closing sale."""
-        (tape, tracks), hours = read_season(self._outcome.entries), 24 * self._outcome.window.rules.days
-        curves = {name: tape.curve(track) for name, track in {**tracks, "Bitcoin held": tape.benchmark}.items()}
-        index = pd.date_range(tape.opening.start, periods=hours + 1, freq="h", name="time")
+        (facts, performances), hours = read_season(self._outcome.entries), 24 * self._outcome.window.rules.days
+        curves = {
+            name: facts.curve(performance)
+            for name, performance in {**performances, "Bitcoin held": facts.benchmark}.items()
+        }
+        index = pd.date_range(facts.opening.start, periods=hours + 1, freq="h", name="time")
         return pd.DataFrame({name: [*curve[:hours], curve[-1]] for name, curve in curves.items()}, index)
 
     @cached_property

@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from app.candles.folder import market_of
-from app.home import practice_home
+from app.installation.home import practice_home
 from app.lab import periods
-from app.lab.bench import folder_of
 from app.lab.report import Report, settings_of
+from app.lab.runner import folder_of
 from app.lab.search import trials
 from app.lab.search.variants import MAX_VARIANTS, Values, spelt, variants_of
 from app.lab.studies import compare as comparing

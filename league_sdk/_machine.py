@@ -161,7 +161,7 @@ class Machine:
             if message["type"] == "start":
                 channel.send(self._on_start(message, channel, os.environ.get("LEAGUE_SCRATCH")))
             elif message["type"] == "hour":
-                channel.send(self._on_hour(message))
+                channel.send(self.answer_hour(message))
 
     def _advice(
         self,
@@ -229,7 +229,8 @@ class Machine:
             self.learn(history)
             self._learnt_until[coin] = row[0]
 
-    def _on_hour(self, message: Mapping[str, Any]) -> dict[str, Any]:
+    def answer_hour(self, message: Mapping[str, Any]) -> dict[str, Any]:
+        """The protocol's `decisions` message for an `hour` message. For hosts of a machine, not for its author."""
         self.time = time = datetime.fromisoformat(message["time"])
         self.results = message.get("results") or ()
         self.progress, self._coins_now = message.get("progress"), message["candles"]

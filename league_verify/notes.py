@@ -131,11 +131,6 @@ def split_note(note: str | bytes) -> tuple[str, list[str]]:
     return body + "\n", lines
 
 
-def open_note(note: str | bytes, key: Key) -> str:
-    """The body, if `key` signed it. Other keys' signatures are skipped."""
-    return _signed_parts(note, key)[0]
-
-
 def open_checkpoint(note: str | bytes, key: Key) -> Checkpoint:
     """The key's name is the origin that the checkpoint must have."""
     body, line = _signed_parts(note, key)

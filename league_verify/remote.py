@@ -35,7 +35,6 @@ _PAGE = re.compile(
     r"(?:\.[a-z]+-[^/.]+)*(?:\.(?:en|es))?(?:\.(?:html|txt|atom|png|svg))?"
 )
 _ONLY_SERVED = re.compile(r"/docs|/api(?:/.*)?")
-_SECTION = re.compile(r"/(?:api|verify|diary|seasons|rules|mirror|docs)(?:/.*)?$")
 _SEASON = re.compile(rf"/(?:seasons/|verify\.season-)({_NUMBER})(?:[/.]|$)")
 _INDEX_SHAPES = {
     "league": is_text,
@@ -55,11 +54,6 @@ def published_paths(path: str) -> list[str]:
     path = path.rstrip("/")
     above = _folders_above(path, _PAGE)[::-1]
     return above if above and path.endswith((".html", CONTENTS_FILE)) else [path, *above]
-
-
-def section_path(path: str) -> str:
-    """Where release 1.0.0 looked for the API. It took any address below one of the site's sections, page or not."""
-    return _SECTION.sub("", path).rstrip("/")
 
 
 def is_web_page(body: bytes) -> bool:
@@ -126,7 +120,6 @@ class Site(Source):
             raise
 
     def _find_index(self, page: str) -> Entry:
-        first = self._base
         try:
             return self._index()
         except (Fault, UsageError) as refusal:
@@ -134,9 +127,7 @@ class Site(Source):
                 raise
             self._published = self._find_published(page, refusal)
             if self._published is None:
-                self._base = section_path(page)
-                if self._base == first or not isinstance(refusal, _Absent):
-                    raise
+                raise
         return self._index()
 
     def _index(self) -> Entry:

@@ -47,18 +47,6 @@ class Tree:
         return other
 
 
-def is_included(leaf: bytes, index: int, size: int, proof: Sequence[bytes], root: bytes) -> bool:
-    """Whether `proof` puts the leaf hash `leaf` at `index` in the tree of that size and root."""
-    if not 0 <= index < size or not _are_hashes(leaf, root, *proof):
-        return False
-    sides = _left_siblings(index, size - 1)
-    if len(sides) != len(proof):
-        return False
-    for on_left, sibling in zip(sides, proof, strict=True):
-        leaf = node_hash(sibling, leaf) if on_left else node_hash(leaf, sibling)
-    return leaf == root
-
-
 def is_consistent(old_size: int, old_root: bytes, new_size: int, new_root: bytes, proof: Sequence[bytes]) -> bool:
     """Whether `proof` shows that the new tree only adds to the old one."""
     if not 0 <= old_size <= new_size or not _are_hashes(old_root, new_root, *proof):

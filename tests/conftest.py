@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import tests.support.offline.sitecustomize  # noqa: F401
-from app.home import Home
+from app.installation.home import Home
 from tests.support import postgres
 from tests.support.commands import ROOT
 from tests.support.needs import need

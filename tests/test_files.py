@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.candles.reader import read_candle_file, source
-from app.files import decode_text, durable_file
+from app.system.files import decode_text, durable_file
 
 SHORT = ["A=5", "LEAGUE_NAME=ÁÉÍ", "numpy==1.3.1 # l'été", "é", "# coding: latin-1\nAuthor=Iñaki", ""]
 

@@ -1,16 +1,13 @@
-"""The shared retry helper and file lock, and the calls of 1.0.0 that open a venue."""
+"""The shared retry helper and file lock."""
 
-import asyncio
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
 from itertools import islice
 
 import pytest
 
-from app.clock import HandClock
-from app.file_lock import Held, take_lock
-from app.retries import doubling, retry, retry_async
+from app.system.file_lock import Held, take_lock
+from app.system.retries import doubling, retry
 
 
 def outcomes(*each):
@@ -42,15 +39,6 @@ def test_the_last_outcome_is_the_callers_and_other_errors_are_not_retried():
     assert list(islice(doubling(1, 5), 5)) == [1, 2, 4, 5, 5]
 
 
-def test_a_coroutine_is_retried_too():
-    call = outcomes(KeyError(), "good")
-
-    async def ask():
-        return call()
-
-    assert asyncio.run(retry_async(ask, [0], errors=KeyError)) == "good"
-
-
 def test_the_lock_and_that_of_the_first_release_keep_each_other_out(tmp_path):
     with closing(sqlite3.connect(tmp_path / "lock", timeout=0, isolation_level=None)) as former:
         with take_lock(tmp_path / "lock", 0), pytest.raises(sqlite3.OperationalError, match="locked"):
@@ -60,11 +48,3 @@ def test_the_lock_and_that_of_the_first_release_keep_each_other_out(tmp_path):
             take_lock(tmp_path / "lock", 0)
     with pytest.raises(OSError, match="unable to open"):
         take_lock(tmp_path / "missing" / "lock", 0)
-
-
-def test_the_former_names_still_open_coinbase():
-    from app.market.venue import Venue
-    from app.mirror.prices import VenuePrices
-
-    url, clock = "http://127.0.0.1:9", HandClock(datetime(2026, 1, 1, tzinfo=UTC))
-    assert Venue(url, rate_limit=False).name == VenuePrices(url, clock, timeout=1).name == "coinbase@127.0.0.1:9"

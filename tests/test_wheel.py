@@ -16,7 +16,7 @@ import httpx
 import pytest
 
 from app import __version__
-from app.clock import RealClock
+from app.system.clock import RealClock
 from tests.support.commands import OFFLINE, ROOT
 from tests.support.fake_coinbase import FakeCoinbase, generated_around
 from tests.support.postgres import free_port

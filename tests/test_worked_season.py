@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 import pytest
 
 from app.candles.folder import load_folder
-from app.clock import HandClock
 from app.ledger import codec
 from app.ledger.league import League
 from app.machines.enrolment.roster import enrol, machine_folders
@@ -17,6 +16,7 @@ from app.referee.live import LiveLeague, LiveSetup
 from app.referee.plan import Plan
 from app.reports.export import export_folder
 from app.rules.book import DAY, HOUR, STANDARD
+from app.system.clock import HandClock
 from app.venues.coinbase.public import CoinbaseVenue
 from tests.support.commands import league, league_json
 from tests.support.fake_coinbase import FakeCoinbase

@@ -10,7 +10,6 @@ import msgspec
 
 from app.authoring.stand_in import STAND_IN
 from app.authoring.trial import Trial, play_trial
-from app.clock import iso
 from app.machines.enrolment.roster import enrol
 from app.machines.enrolment.snapshot import imports_machine
 from app.machines.folders import remove_tree
@@ -19,6 +18,7 @@ from app.referee.replay import DEADLINE_SECONDS
 from app.rules.book import Rules
 from app.rules.entries import Answer, Fill, Refusal
 from app.rules.records import Failed
+from app.system.clock import iso
 
 DAYS = 7
 

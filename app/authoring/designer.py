@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from app.authoring import forge, strategy
-from app.errors import BadInput, CheckFailed
 from app.machines.models.assignments import heading, load_assignments, models_file
 from app.machines.models.probe import ask_once, explained
-from app.text import printable
+from app.system.errors import BadInput, CheckFailed
+from app.system.text import printable
 
 
 def design_with_model(idea: str, section: str, tell: Callable[[str], None]) -> forge.Design:

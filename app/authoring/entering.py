@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from app.authoring.check import Report
-from app.errors import CheckFailed
-from app.home import Home
+from app.installation.home import Home
 from app.machines.enrolment import next_roster
 from app.machines.enrolment.announced import announce
 from app.machines.field.choice import load_field
 from app.machines.field.folders import seated
 from app.machines.models.assignments import heading, load_assignments, models_file
+from app.system.errors import CheckFailed
 
 
 def check_can_play(report: Report, outcome: str, tell: Callable[[str], None]) -> None:

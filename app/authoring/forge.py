@@ -8,10 +8,10 @@ import msgspec
 
 from app.authoring import scaffold, strategy
 from app.authoring.strategy import INDICATORS, Invalid, Strategy
-from app.errors import BadInput, CheckFailed
-from app.files import decode_text
 from app.rules.records import Model
-from app.text import printable
+from app.system.errors import BadInput, CheckFailed
+from app.system.files import decode_text
+from app.system.text import printable
 
 ATTEMPTS = 3
 MAX_IDEA_CHARACTERS = 4000

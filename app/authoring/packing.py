@@ -13,14 +13,14 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from app.errors import BadInput
-from app.files import durable_file
 from app.ledger.blobs import Blob
 from app.machines.enrolment import snapshot
 from app.machines.enrolment.manifest import FILE_NAME
 from app.machines.enrolment.roster import SAFE_NAME, check_apart
 from app.machines.folders import remove_tree
-from app.text import printable
+from app.system.errors import BadInput
+from app.system.files import durable_file
+from app.system.text import printable
 
 _MARK = b"league machine 1 "
 _MAX_PACKED_BYTES = 2 * snapshot.MAX_BYTES

@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from app.errors import BadInput
 from app.machines.enrolment.manifest import FILE_NAME
 from app.machines.enrolment.roster import SAFE_NAME
-from app.text import printable
+from app.system.errors import BadInput
+from app.system.text import printable
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _DESCRIPTIONS = {

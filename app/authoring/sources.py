@@ -11,12 +11,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from app.authoring.packing import unpack
-from app.errors import BadInput
 from app.machines.enrolment import snapshot
 from app.machines.enrolment.manifest import FILE_NAME
 from app.machines.enrolment.roster import SAFE_NAME
 from app.machines.folders import remove_tree
-from app.text import excerpt
+from app.system.errors import BadInput
+from app.system.text import excerpt
 
 CLONE_SECONDS = 300
 _ADDRESS = re.compile(r"(?:git\+)?(?P<url>(?:(?:https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:)[^#]+)(?:#(?P<ref>.*))?")

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from app.authoring.stand_in import StandIn
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
 from app.machines.base import Machines, Question, Replies
 from app.machines.enrolment.roster import Roster
 from app.machines.launch import log_path, log_tail
@@ -21,6 +20,7 @@ from app.replay.recipe import Replay
 from app.rules.book import Rules
 from app.rules.entries import Entry
 from app.rules.records import Failed
+from app.system.clock import HandClock
 
 _START = datetime(2025, 1, 1, tzinfo=UTC)
 _MARKET_SEED = 0

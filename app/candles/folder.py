@@ -10,14 +10,14 @@ from pathlib import Path
 
 from app.candles.listing import UNSTATED, list_folder
 from app.candles.reader import CandleFile, Options, read_candle_files
-from app.clock import iso
-from app.errors import BadInput
 from app.machines.base import HISTORY_CANDLES
 from app.market.base import coin_list
 from app.market.stored import StoredMarket
 from app.rules.book import DAY, HOUR, Rules
-from app.series import HOUR_SECONDS, Series
-from app.text import printable
+from app.rules.series import HOUR_SECONDS, Series
+from app.system.clock import iso
+from app.system.errors import BadInput
+from app.system.text import printable
 
 _IMPORT = "`league data import` takes that option, and writes a file that needs none."
 

@@ -16,13 +16,13 @@ from app.candles.reader import CandleFile, read_candle_file
 from app.candles.reader.ordering import spelled
 from app.candles.reader.source import MAX_BYTES, MAX_ROWS
 from app.candles.reader.times import DAY_SECONDS
-from app.clock import Clock
-from app.errors import BadInput
-from app.file_lock import Held, take_lock
-from app.files import durable_file
-from app.retries import retry
 from app.rules.money import plain, trimmed
-from app.series import HOUR_SECONDS, Series
+from app.rules.series import HOUR_SECONDS, Series
+from app.system.clock import Clock
+from app.system.errors import BadInput
+from app.system.file_lock import Held, take_lock
+from app.system.files import durable_file
+from app.system.retries import retry
 from app.venues.base import PAGE_CANDLES, Venue, VenueError
 
 _HEADER = "time,open,high,low,close,volume\n"

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from app.candles.reader.symbols import DOLLARS, PAIR, coin_of, pair_of
-from app.errors import BadInput
-from app.series import HOUR_SECONDS
+from app.rules.series import HOUR_SECONDS
+from app.system.errors import BadInput
 
 UNSTATED = 0
 """In place of a candle's seconds, where a file's name gives none."""

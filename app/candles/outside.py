@@ -11,12 +11,12 @@ import msgspec
 
 from app.candles.listing import list_folder
 from app.candles.reader import Options, read_candle_files
-from app.errors import BadInput
-from app.files import write_durably
-from app.home import default_path
-from app.retries import retry
+from app.installation.home import default_path
 from app.rules.book import STANDARD
-from app.series import HOUR_SECONDS, Series
+from app.rules.series import HOUR_SECONDS, Series
+from app.system.errors import BadInput
+from app.system.files import write_durably
+from app.system.retries import retry
 from app.venues.base import PAGE_CANDLES, Venue, VenueError
 from league_verify import UsageError
 from league_verify.prices import Bar, Bars

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.common import AgentsOption, DaysOption, HomeOption, JsonOption, SeasonOption, command, print_json, tell
-from app.errors import BadInput, CheckFailed
-from app.home import home_to_read, live_home
-from app.text import printable
+from app.installation.home import home_to_read, live_home
+from app.system.errors import BadInput, CheckFailed
+from app.system.text import printable
 
 if TYPE_CHECKING:
     from app.authoring.check import Report
@@ -175,7 +175,7 @@ def logs(
     replay: Annotated[bool, typer.Option("--replay", help="Look in the replays' home, not the live one.")] = False,
 ) -> None:
     """Print what a machine wrote to its standard error."""
-    from app.home import practice_home
+    from app.installation.home import practice_home
     from app.machines.launch import log_path, log_tail
 
     place = practice_home(home) if replay else home_to_read(home)

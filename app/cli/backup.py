@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from app.cli.common import HomeOption, JsonOption, command, print_json, tell
-from app.errors import BadInput
-from app.home import Home, live_home
+from app.installation.home import Home, live_home
 from app.operations.settings import OperationSettings
 from app.recovery import backups
+from app.system.errors import BadInput
 
 app = command()
 
@@ -38,9 +38,9 @@ def backup(
 
 
 def _keep_schedule(home: Home, settings: OperationSettings) -> None:
-    from app import logs
-    from app.alerts import Alerts
-    from app.liveness import LIVENESS_EVERY_SECONDS
+    from app.installation import logs
+    from app.installation.alerts import Alerts
+    from app.installation.liveness import LIVENESS_EVERY_SECONDS
     from app.operations.processes.backup_schedule import BackupSchedule
     from app.operations.processes.signals import stop_on_signals
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.errors import BadInput
-from app.home import home_to_read
+from app.installation.home import home_to_read
 from app.reports.pretty import pretty_json
+from app.system.errors import BadInput
 
 if TYPE_CHECKING:
     from app.ledger.store import Store

@@ -5,10 +5,10 @@ import typer
 
 from app.cli.common import HomeOption, JsonOption, SeasonOption, command, print_json, store_to_read
 from app.cli.terminal import console, grid
-from app.errors import BadInput
 from app.reports.comparison import files
 from app.reports.comparison.table import Comparison, comparison
 from app.reports.season_view import caught_up
+from app.system.errors import BadInput
 
 app = command()
 

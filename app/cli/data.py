@@ -11,12 +11,12 @@ from app.candles.reader import CandleFile, Options, read_candle_file
 from app.candles.reader.ordering import length_name, spelled
 from app.candles.reader.symbols import coin_named, pair_in
 from app.cli.common import JsonOption, command, print_json, progress_bar, tell
-from app.clock import RealClock, iso, parse_hour
-from app.errors import BadInput
 from app.market.base import product_id
 from app.rules.book import DAY
 from app.rules.money import plain
-from app.series import HOUR_SECONDS
+from app.rules.series import HOUR_SECONDS
+from app.system.clock import RealClock, iso, parse_hour
+from app.system.errors import BadInput
 from app.venues.base import VenueError
 
 app = command()
@@ -127,7 +127,7 @@ def fetch(
     interval: Annotated[str, typer.Option(help="1h; or 5m or 1m, which give a replay real quotes.")] = "1h",
 ) -> None:
     """Download the venue's history. Run it again to resume, or to bring a folder up to date."""
-    from app.settings import Settings
+    from app.installation.settings import Settings
     from app.venues.configured import open_venue, stablecoin_hint
 
     if interval not in _INTERVALS:

@@ -4,12 +4,12 @@ from typing import Annotated
 import typer
 
 from app.cli.common import HomeOption, command
-from app.errors import BadInput
-from app.home import DATABASE_SETTING, Home, live_home
+from app.installation.home import DATABASE_SETTING, Home, live_home
 from app.ledger.database import REVISIONS, Database
 from app.ledger.high_water import HighWater
 from app.ledger.lock import RefereeLock
 from app.ledger.store import Store
+from app.system.errors import BadInput
 
 app = command()
 

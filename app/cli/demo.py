@@ -3,12 +3,12 @@ from contextlib import ExitStack
 from app.cli.common import DaysOption, HomeOption, HostOption, PortOption, SeedOption, command, progress_bar, tell
 from app.cli.standings import print_standings
 from app.demo.season import demo_replay
-from app.errors import LeagueError
-from app.home import practice_home
-from app.mirror.sandbox import sandbox
+from app.installation.home import practice_home
+from app.mirror.demo import demo_mirror
 from app.replay.request import play
 from app.reports.labels import demo_labels
 from app.reports.standings import standings
+from app.system.errors import LeagueError
 from app.web.server import address_of, listen, serve
 
 app = command()
@@ -31,9 +31,9 @@ def demo(
         print_standings(standings(season), as_json=False, labels=demo_labels(season.opening))
         with ExitStack() as stack:
             try:
-                pin = stack.enter_context(sandbox(place))
-                tell(f"Try the owner's page, a sandbox with no key and no money, at {site}/owner (the PIN is {pin}).")
+                pin = stack.enter_context(demo_mirror(place))
+                tell(f"Try the owner's page, a demo with no key and no money, at {site}/owner (the PIN is {pin}).")
             except LeagueError as error:
-                tell(f"warning: there is no sandbox for the owner's page. {error}")
+                tell(f"warning: there is no demo of the owner's page. {error}")
             listener.close()
             serve(place, host, port)

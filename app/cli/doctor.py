@@ -13,7 +13,7 @@ from app.cli.common import (
     command,
     print_json,
 )
-from app.home import live_home
+from app.installation.home import live_home
 from app.machines.field.choice import choose_field
 from app.operations.doctor import Finding, examine
 from app.operations.processes.launch import Launch

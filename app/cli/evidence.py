@@ -4,10 +4,10 @@ import typer
 
 from app.cli.common import HomeOption, JsonOption, SeasonOption, command, print_json, store_to_read
 from app.cli.terminal import console, grid
-from app.errors import BadInput
-from app.home import home_to_read
+from app.installation.home import home_to_read
 from app.reports.labels import MODE_LABELS, demo_labels
 from app.rules.records import LIVE_MODES
+from app.system.errors import BadInput
 
 if TYPE_CHECKING:
     from rich.console import Console

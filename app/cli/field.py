@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from app.cli.common import FieldEveryOption, FieldPromptOption, command
-from app.errors import BadInput
 from app.machines.field.choice import Field, load_field
 from app.machines.field.folders import files_of, prompt_of, write_folder
+from app.system.errors import BadInput
 
 app = command()
 app.info.help = "Show the prompt and the program that the field's language models share."

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from app import environment
 from app.cli.common import command, tell
 from app.cli.doctor import doctor
-from app.errors import BadInput
+from app.installation import environment
 from app.operations import first_settings
 from app.operations.first_settings import QUESTIONS, Question
+from app.system.errors import BadInput
 
 app = command()
 

@@ -29,13 +29,11 @@ from app.cli.common import (
 from app.cli.luck import SchedulerOption, WorkersOption
 from app.cli.replay import NoSandboxOption, ParamOption
 from app.cli.terminal import console, grid
-from app.clock import parse_hour
-from app.errors import BadInput
-from app.home import practice_home
+from app.installation.home import practice_home
 from app.lab import periods
-from app.lab.bench import DEADLINE_SECONDS, Bench, folder_of, writing
 from app.lab.report import Report
-from app.lab.search import on_bench
+from app.lab.runner import DEADLINE_SECONDS, StudyRunner, folder_of, writing
+from app.lab.search import sandboxed
 from app.lab.search.variants import grid_from_settings, variants_of
 from app.lab.seasons import read_seasons
 from app.lab.spending import Spend
@@ -50,7 +48,9 @@ from app.machines.models.assignments import Assignment
 from app.machines.models.listing import priced_assignments
 from app.replay.recipe import check_deadline
 from app.rules.book import Rules
-from app.text import printable
+from app.system.clock import parse_hour
+from app.system.errors import BadInput
+from app.system.text import printable
 
 app = command()
 app.info.help = "Studies that replay a machine many times. Each writes JSON and one HTML report, and can be resumed."
@@ -93,7 +93,7 @@ class Replaying:
     field_every: FieldEveryOption = None
     parameters: ParamOption = None
 
-    def bench(self, folder: Path | None = None) -> Bench:
+    def runner(self, folder: Path | None = None) -> StudyRunner:
         """With `folder`, for that machine alone."""
         check_deadline(self.deadline)
         home = practice_home(self.home)
@@ -112,7 +112,7 @@ class Replaying:
             tell=tell,
             settings=self.parameters or (),
         )
-        return Bench(
+        return StudyRunner(
             home,
             subjects,
             seed=self.seed,
@@ -130,24 +130,24 @@ class Replaying:
         return load_folder(self.data, coins, rules, start, history_hours=history)
 
     def every_window(
-        self, bench: Bench, start: str | None, end: str | None, days: int
+        self, runner: StudyRunner, start: str | None, end: str | None, days: int
     ) -> tuple[list[periods.Window], list[str]]:
         first = None if start is None else parse_hour(start, "--start")
         last = None if end is None else parse_hour(end, "--end")
-        return periods.every_window(self.market(rules := Rules(days=days)), rules, first, last, bench.history_candles)
+        return periods.every_window(self.market(rules := Rules(days=days)), rules, first, last, runner.history_candles)
 
-    def on_one_window(self, start: str, days: int, study: Callable[[Bench, periods.Window], Report]) -> Report:
-        rules, first, bench = Rules(days=days), parse_hour(start, "--start"), self.bench()
-        history = bench.history_candles
+    def on_one_window(self, start: str, days: int, study: Callable[[StudyRunner, periods.Window], Report]) -> Report:
+        rules, first, runner = Rules(days=days), parse_hour(start, "--start"), self.runner()
+        history = runner.history_candles
         window, warnings = periods.one_window(self.market(rules, first, history), first, rules, history)
-        return self.conduct(bench, warnings, partial(study, bench, window))
+        return self.conduct(runner, warnings, partial(study, runner, window))
 
-    def conduct(self, bench: Bench, about_data: list[str], study: Callable[[], Report]) -> Report:
+    def conduct(self, runner: StudyRunner, about_data: list[str], study: Callable[[], Report]) -> Report:
         _warn(about_data)  # before anything is spent on it
         report = study()
-        _warn(bench.warnings())
-        report.warnings += [*about_data, *bench.warnings()]
-        for name, tail in bench.logs().items():
+        _warn(runner.warnings())
+        report.warnings += [*about_data, *runner.warnings()]
+        for name, tail in runner.logs().items():
             tell(f"The end of {name}'s log:\n{textwrap.indent(tail, '  | ')}")
         _publish(report, self.home, self.out, self.as_json)
         return report
@@ -187,8 +187,8 @@ def _replaying(name: str, without: Collection[str] = ()) -> Callable[[Callable[.
 @_replaying("windows")
 def _windows(options: Replaying, start: FirstStart = None, end: End = None, days: DaysOption = 90) -> None:
     """Play every window of the data, and report by regime."""
-    found, warnings = options.every_window(bench := options.bench(), start, end, days)
-    options.conduct(bench, warnings, partial(windows.study, bench, found))
+    found, warnings = options.every_window(runner := options.runner(), start, end, days)
+    options.conduct(runner, warnings, partial(windows.study, runner, found))
 
 
 @_replaying("sweep", without=(*_CHOOSING, "parameters"))
@@ -205,11 +205,11 @@ def _sweep(
     days: DaysOption = 30,
 ) -> None:
     """Search a machine's parameters, and say how much of the result is luck."""
-    bench = options.bench(folder)
-    name, declared = bench.subjects[0].name, on_bench.declared(bench.subjects[0])
+    runner = options.runner(folder)
+    name, declared = runner.subjects[0].name, sandboxed.declared(runner.subjects[0])
     variants = variants_of(grid_from_settings(grid or (), declared), declared, name, sample=sample, seed=options.seed)
-    found, warnings = options.every_window(bench, start, end, days)
-    options.conduct(bench, warnings, partial(on_bench.search, bench, folder, variants, found, save))
+    found, warnings = options.every_window(runner, start, end, days)
+    options.conduct(runner, warnings, partial(sandboxed.search, runner, folder, variants, found, save))
 
 
 @_replaying("compare", without=_CHOOSING)
@@ -226,11 +226,11 @@ def _compare(
     """Play two versions on the same days: is one better?"""
     if second is None and not options.parameters:
         raise BadInput("Give a second folder to compare with, or other values with --param.")
-    bench = replace(options, parameters=None).bench(first)
-    bench.subjects += options.bench(second or first).subjects
-    found, warnings = options.every_window(bench, start, end, days)
+    runner = replace(options, parameters=None).runner(first)
+    runner.subjects += options.runner(second or first).subjects
+    found, warnings = options.every_window(runner, start, end, days)
     names = str(first), " ".join([str(second or first), *(options.parameters or ())])
-    options.conduct(bench, warnings, partial(on_bench.comparison, bench, names, found))
+    options.conduct(runner, warnings, partial(sandboxed.comparison, runner, names, found))
 
 
 @_replaying("repeat")

@@ -5,9 +5,9 @@ import typer
 
 from app.cli.common import DaysOption, JsonOption, command, print_json, progress_bar
 from app.cli.terminal import console, grid
-from app.errors import BadInput
 from app.evidence.luck import Chance, LuckTable, RealPrices, Setup, luck_on_prices, luck_table
 from app.reports.labels import NOTICE, SYNTHETIC_NOTICE
+from app.system.errors import BadInput
 
 if TYPE_CHECKING:
     from app.evidence.published import ErrorRates
@@ -153,5 +153,5 @@ def _print_rates(measured: "ErrorRates") -> None:
     for kind in measured.kinds:
         title = f"{kind.description}: {kind.machine_seasons:,} machine-seasons"
         rows = [[what.replace("_", " "), _chance(chance)] for what, chance in kind.rates.items()]
-        out.print(grid(title, ["Result", "How often"], rows))
+        out.print(grid(title, ["MachineResult", "How often"], rows))
     out.print(SYNTHETIC_NOTICE, style="dim")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from app import __version__
-from app.errors import BadInput, LeagueError
+from app.system.errors import BadInput, LeagueError
 
 # Each names a module beside this one, whose `app` is the command. The help is here so that listing imports none.
 COMMANDS = {

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.common import HomeOption, JsonOption, command, print_json, tell
-from app.errors import BadInput, CheckFailed, LeagueError
-from app.home import Home, home_to_read, live_home
+from app.installation.home import Home, home_to_read, live_home
 from app.mirror.files import Files
 from app.mirror.owner.switch import Switch
 from app.mirror.owner.wire import Request
 from app.mirror.words import Refused, say
+from app.system.errors import BadInput, CheckFailed, LeagueError
 
 if TYPE_CHECKING:
     from app.mirror.owner.console import Console
@@ -211,9 +211,9 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Mirror against paper: delay, slippage, fees and orders dropped."""
-    from app.files import write_durably
     from app.mirror.owner.text import book_text
     from app.mirror.report import fills_sheet
+    from app.system.files import write_durably
 
     console = _console(home)
     if csv:
@@ -253,8 +253,8 @@ def pair(
 
     import segno
 
-    from app.settings import Settings
-    from app.site_address import site_address
+    from app.installation.settings import Settings
+    from app.installation.site_address import site_address
 
     settings = Settings.load()
     site = (url or settings.public_url or site_address(_place(home)) or f"http://127.0.0.1:{settings.port}").rstrip("/")
@@ -289,8 +289,8 @@ def serve(home: HomeOption = None) -> None:
     import logging
     import signal
 
-    from app import logs
-    from app.alerts import Alerts
+    from app.installation import logs
+    from app.installation.alerts import Alerts
     from app.mirror.engine import Mirror
     from app.mirror.service import Service, real_world
 

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from app import logs
 from app.cli.common import HomeOption, JsonOption, command, print_json, store_to_read, tell
-from app.errors import BadInput, CheckFailed
-from app.home import home_to_publish
+from app.installation import logs
+from app.installation.home import home_to_publish
+from app.installation.settings import Settings, folder_address
 from app.operations.settings import OperationSettings
-from app.settings import Settings, folder_address
+from app.system.errors import BadInput, CheckFailed
 
 app = command()
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def publish(
         store_to_read(home).close()  # a mistyped home must not be published as a league with no season
     logs.configure("publish")
     site = PublishedSite.open(place, settings.model_copy(update={"public_url": url}))
-    with site.store, closing(site.follower):
+    with site.store, closing(site.season_cache):
         publisher = Publisher(site, out)
         if not supervised:  # `league run` goes on playing, and its publisher tries again
             publisher.check()

@@ -3,12 +3,12 @@ from typing import Annotated
 import typer
 
 from app.cli.common import HomeOption, JsonOption, command, print_json, tell
-from app.errors import BadInput
-from app.home import live_home
+from app.installation.home import live_home
+from app.installation.settings import Settings, without_credentials
 from app.ledger import notices
 from app.ledger.store import Store
-from app.operations.monitoring.witnesses import REQUESTS_A_DAY
-from app.settings import Settings, without_credentials
+from app.system.errors import BadInput
+from app.witness.sender import REQUESTS_A_DAY
 
 app = command()
 

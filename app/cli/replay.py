@@ -19,19 +19,15 @@ from app.cli.common import (
     tell,
 )
 from app.cli.standings import print_standings
-from app.clock import parse_hour
-from app.errors import BadInput
-from app.home import Home, practice_home
+from app.installation.home import practice_home
 from app.machines.field.check import check_field, try_models
 from app.machines.field.choice import choose_field
-from app.market.stored import StoredMarket
-from app.referee.plan import Plan
 from app.referee.replay import DEADLINE_SECONDS
-from app.replay.recipe import Replay
 from app.replay.remarks import state_estimates, tell_saved
 from app.replay.request import ReplayRequest, play
 from app.reports.standings import standings
-from app.rules.season import Season
+from app.system.clock import parse_hour
+from app.system.errors import BadInput
 
 app = command()
 
@@ -96,11 +92,3 @@ def run(
             raise BadInput("Nothing was played or spent. Add --yes to accept the cost, or --no-models to play without.")
         try_models(unproven)
     print_standings(standings(play(request.home, recipe, tell, progress_bar, reuse=reuse)), as_json)
-
-
-def play_with_progress(
-    home: Home, plan: Plan, market: StoredMarket, deadline: float = DEADLINE_SECONDS, *, reuse: int | None = None
-) -> Season:
-    """For a caller that has a plan already."""
-    given = {name: getattr(plan, name) for name in ("roster", "start", "rules", "seed", "language")}
-    return play(home, Replay(market=market, deadline_seconds=deadline, **given), tell, progress_bar, reuse=reuse)

@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from app.cli.common import AgentsOption, HomeOption, command, tell
-from app.errors import BadInput
-from app.home import live_home
+from app.installation.home import live_home
 from app.operations.settings import OperationSettings
 from app.recovery import backups
-from app.recovery.completeness import Testimony
+from app.recovery.completeness import OutsideKnowledge
 from app.recovery.restore import Outcome, Request, restore
 from app.recovery.sources import seasons_in
+from app.system.errors import BadInput
 
 app = command()
 
@@ -53,7 +53,7 @@ def run(
     request = Request(
         backup=backup and _choose(backup.expanduser()),
         sources=found,
-        testimony=Testimony.parse(last_signed, stopped_by, now),
+        outside=OutsideKnowledge.parse(last_signed, stopped_by, now),
         overwrite=overwrite,
         abandon=abandon,
         season=season,

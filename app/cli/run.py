@@ -2,7 +2,6 @@ from typing import Annotated
 
 import typer
 
-from app import logs
 from app.cli.common import (
     AgentsOption,
     FieldEveryOption,
@@ -14,10 +13,11 @@ from app.cli.common import (
     PortOption,
     command,
 )
-from app.clock import parse_hour
+from app.installation import logs
 from app.machines.field.choice import choose_field
 from app.operations.processes.launch import Launch
 from app.operations.processes.start import home_for, run_league, run_referee, run_supervised_referee
+from app.system.clock import parse_hour
 
 app = command()
 

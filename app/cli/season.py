@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from app.cli.common import HomeOption, JsonOption, command, print_json, store_to_read
-from app.clock import RealClock, iso, parse_hour
-from app.errors import BadInput
-from app.home import Home, home_to_read, live_home
+from app.installation.home import Home, home_to_read, live_home
 from app.ledger import notices
 from app.ledger.store import Store
 from app.referee.operator_requests import OperatorRequests, StopRequest, change_requests, read_requests
 from app.reports.all_time import AllTimeRow, all_time
 from app.reports.labels import NOTICE
 from app.reports.seasons import SeasonSummary, ends_of_seasons, summaries
+from app.system.clock import RealClock, iso, parse_hour
+from app.system.errors import BadInput
 
 app = command()
 

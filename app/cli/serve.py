@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
-from app import logs
 from app.cli.common import HomeOption, HostOption, PortOption, command
-from app.home import home_to_read
-from app.settings import Settings
+from app.installation import logs
+from app.installation.home import home_to_read
+from app.installation.settings import Settings
 
 app = command()
 

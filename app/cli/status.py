@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from app.cli.common import HomeOption, JsonOption, command, print_json, store_to_read
-from app.clock import iso
-from app.errors import BadInput, CheckFailed
-from app.home import Home, home_to_read, live_home
-from app.liveness import BackupLiveness, Liveness, RefereeLiveness, WitnessReport, read_liveness
+from app.installation.home import Home, home_to_read, live_home
+from app.installation.liveness import BackupLiveness, Liveness, RefereeLiveness, WitnessReport, read_liveness
 from app.reports.status import LastHour, Status, StatusReader
+from app.system.clock import iso
+from app.system.errors import BadInput, CheckFailed
 
 app = command()
 

@@ -7,7 +7,7 @@ import time
 
 from app.cli.main import dispatch
 from app.operations.processes.supervisor import GRACE_SECONDS
-from app.parent import wait_for_parent_to_end
+from app.system.parent import wait_for_parent_to_end
 
 
 def _stop_when_orphaned() -> None:

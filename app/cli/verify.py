@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.common import JsonOption, command, tell
-from app.errors import BadInput
+from app.system.errors import BadInput
 from league_verify import UsageError, verify
 from league_verify.command import HELP, key_in, limits_in, print_report, tolerance_in
 from league_verify.faults import printable
@@ -75,7 +75,7 @@ def _outside(prices: Path | None, venue: bool) -> "CandleFolder | VenueHistory |
         raise UsageError("Give --prices or --venue, not both.")
 
     from app.candles.outside import CandleFolder, VenueHistory, venue_cache
-    from app.settings import Settings
+    from app.installation.settings import Settings
     from app.venues.configured import open_venue
 
     # The reader's own setting chooses the venue. What the ledger says of its venue is never followed.

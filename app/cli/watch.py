@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 import typer
 
 from app.cli.common import JsonOption, command, print_json, tell
-from app.clock import RealClock, Stopped, iso
-from app.errors import BadInput
-from app.home import default_path
-from app.witness.alarm import Alarm, Silence
+from app.installation.home import default_path
+from app.system.clock import RealClock, Stopped, iso
+from app.system.errors import BadInput
+from app.witness.alarm import Alarm, NoUsableAnswer
 from app.witness.compare import compare
 from app.witness.cosigner import Cosigner
 from app.witness.folder import own_folder
@@ -132,8 +132,8 @@ def _watch(
                 watcher.visit()
                 while watcher.has_more:
                     watcher.visit()
-        except Silence as silence:
-            raise BadInput(f"The site {remote.url} {silence}. Check the address, or try again later.") from None
+        except NoUsableAnswer as no_answer:
+            raise BadInput(f"The site {remote.url} {no_answer}. Check the address, or try again later.") from None
         except AlarmStands as alarm:
             stands = alarm
     if as_json:

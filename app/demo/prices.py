@@ -11,7 +11,7 @@ from app.market.stored import StoredMarket
 from app.market.synthetic import generate, price
 from app.reports.labels import PLANTED_VENUE
 from app.rules.records import Candle
-from app.series import HOUR_SECONDS
+from app.rules.series import HOUR_SECONDS
 
 CYCLE_HOURS, CYCLE_SWING = 120, 0.09
 CRASH_DAYS = {"ADA-USD": 70, "ETH-USD": 80, "SOL-USD": 75}  # whole cycles, so each is in mid-rise

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from app.demo.prices import planted
 from app.demo.stand_in import MODEL, StandIn
-from app.home import Home
+from app.installation.home import Home
 from app.machines.enrolment.roster import enrol, machine_folders
 from app.replay.recipe import Replay
 from app.replay.remarks import Tell

@@ -12,10 +12,10 @@ from app.evidence.doubt import Doubt, doubt_in
 from app.evidence.grade import THRESHOLDS
 from app.evidence.reports.report import Evidence
 from app.evidence.season import opening_of, repeat_studies, season_evidence
-from app.files import write_durably
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.league_log import LeagueLog
 from app.ledger.store import Store
+from app.system.files import write_durably
 from league_verify import Report
 
 FORMAT = 2

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Literal
 
 from app.evidence.figures import Amount, Figure, because, dollars, figure, missing
-from app.evidence.record import Tape, Track
+from app.evidence.record import Performance, SeasonFacts
 from app.evidence.statistics import stats
 from app.reports.trades import Trade
 from app.rules.money import ZERO, exact
@@ -41,7 +41,7 @@ class Gaming:
 
 
 @dataclass(frozen=True, slots=True)
-class Facts:
+class Grounds:
     """All that the grade depends on. A test that could not be made is None, and is never passed."""
 
     profit: bool
@@ -77,27 +77,27 @@ def warnings(found: Gaming) -> tuple[Warned, ...]:
     return tuple(warning for warning, applies in raised.items() if applies)
 
 
-def psr(tape: Tape, track: Track, daily_bar: float = 0.0) -> Figure:
-    if reason := tape.thin():
+def psr(facts: SeasonFacts, performance: Performance, daily_bar: float = 0.0) -> Figure:
+    if reason := facts.thin():
         return missing(reason)
-    sharpe = stats.sharpe(track.returns)
+    sharpe = stats.sharpe(performance.returns)
     return missing(because("flat")) if sharpe is None else figure(sharpe.chance_above(daily_bar), "extreme_shape")
 
 
 @exact
-def facts(tape: Tape, track: Track, found: Gaming, p: Figure, holm_p: Figure) -> Facts:
-    rules = tape.opening.rules
-    return Facts(
-        profit=track.value >= rules.stake + rules.gate_margin,
+def grounds(facts: SeasonFacts, performance: Performance, found: Gaming, p: Figure, holm_p: Figure) -> Grounds:
+    rules = facts.opening.rules
+    return Grounds(
+        profit=performance.value >= rules.stake + rules.gate_margin,
         independent_trades=found.independent_trades,
         warnings=warnings(found),
         p=p.value,
         holm_p=holm_p.value,
-        psr=psr(tape, track).value,
+        psr=psr(facts, performance).value,
     )
 
 
-def grade(of: Facts, bar: Thresholds = THRESHOLDS) -> Grade:
+def grade(of: Grounds, bar: Thresholds = THRESHOLDS) -> Grade:
     # With too few days or too many gaps there is no PSR, and then no verdict.
     if not of.profit or of.psr is None:
         return "none"

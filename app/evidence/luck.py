@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from app.errors import BadInput
 from app.evidence.statistics.stats import Floats, round_trip, wilson
 from app.rules.book import STANDARD
+from app.system.errors import BadInput
 
 MAX_STEPS = 5 * 10**9
 """Trials times trades, over all cells: about two minutes."""

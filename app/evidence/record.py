@@ -1,6 +1,6 @@
 """One pass over a season's entries, into the series that every method reads.
 
-Hours count from the season's start. A mark is an hour's fill time; `Tape.last_mark` is the H of the formulas.
+Hours count from the season's start. A mark is an hour's fill time; `SeasonFacts.last_mark` is the H of the formulas.
 """
 
 from collections import Counter
@@ -63,7 +63,7 @@ class Said(NamedTuple):
 
 
 @dataclass
-class Track:
+class Performance:
     """What one machine did."""
 
     entrant: Entrant
@@ -84,7 +84,7 @@ class Track:
 
 
 @dataclass(frozen=True)
-class Tape:
+class SeasonFacts:
     """What all of a season's machines shared."""
 
     opening: SeasonOpen
@@ -98,7 +98,7 @@ class Tape:
     closes: dict[int, float]  # Bitcoin's, at the readings that had one
     day_closes: Floats  # Bitcoin's, from the start
     unsealed_hours: int  # with no decision and no fault
-    benchmark: Track
+    benchmark: Performance
 
     @property
     def stake(self) -> float:
@@ -127,12 +127,12 @@ class Tape:
         """Why the daily returns can't be relied on, if they can't."""
         return short_of("days", self.days, days) or too_gappy(len(self.closes), self.hours)
 
-    def curve(self, track: Track) -> Floats:
+    def curve(self, performance: Performance) -> Floats:
         """The value at each hour, and then the final one. A gap repeats the last reading."""
         values = np.full(max(self.hours, self.last_mark + 1), np.nan)
         values[0] = self.stake
-        values[list(track.readings)] = list(track.readings.values())
-        return floats(np.append(carried(values), [float(track.value)] * self.closed))
+        values[list(performance.readings)] = list(performance.readings.values())
+        return floats(np.append(carried(values), [float(performance.value)] * self.closed))
 
 
 def too_gappy(with_prices: int, hours: int) -> Reason | None:
@@ -145,7 +145,7 @@ def carried(values: Floats) -> Floats:
 
 
 @exact
-def read_season(entries: Iterable[Entry]) -> tuple[Tape, dict[str, Track]]:
+def read_season(entries: Iterable[Entry]) -> tuple[SeasonFacts, dict[str, Performance]]:
     """`entries` start at the season's first, and end between two steps."""
     remaining = iter(entries)
     opening = next(remaining)
@@ -153,17 +153,17 @@ def read_season(entries: Iterable[Entry]) -> tuple[Tape, dict[str, Track]]:
     reader = _Reader(opening)
     for entry in remaining:
         reader.add(entry)
-    return reader.tape(), reader.tracks
+    return reader.facts(), reader.performances
 
 
 class _Reader:
     def __init__(self, opening: SeasonOpen) -> None:
         self.opening, rules = opening, opening.rules
-        self.tracks = {entrant.name: self._track(entrant) for entrant in opening.machines}
-        self.benchmark = self._track(Entrant(name=rules.guardian_coin))
+        self.performances = {entrant.name: self._performance(entrant) for entrant in opening.machines}
+        self.benchmark = self._performance(Entrant(name=rules.guardian_coin))
         self.book = TradeBook()
         self.hunters: dict[tuple[str, str], str] = {}
-        self.active = dict.fromkeys(self.tracks, len(rules.desk_shares))
+        self.active = dict.fromkeys(self.performances, len(rules.desk_shares))
         self.held_in_silence: set[str] = set()  # this hour, with no decision that stands
         self.quotes: dict[str, dict[int, tuple[float, float]]] = {coin: {} for coin in opening.coins}
         self.early_closes: dict[str, dict[int, float]] = {coin: {} for coin in opening.coins}
@@ -172,9 +172,9 @@ class _Reader:
         self.hour = self.last_mark = self.hours = self.last_seq = self.unsealed_hours = 0
         self.closed = self.stopped = self.marked = False
 
-    def _track(self, entrant: Entrant) -> Track:
+    def _performance(self, entrant: Entrant) -> Performance:
         stake = self.opening.rules.stake
-        return Track(entrant, stake, day_values=[float(stake)])
+        return Performance(entrant, stake, day_values=[float(stake)])
 
     def add(self, entry: Entry) -> None:
         self.last_seq = entry.seq
@@ -188,20 +188,20 @@ class _Reader:
                 for coin, quote in entry.quotes.items():
                     self.quotes[coin][self.last_mark] = float(quote.bid), float(quote.ask)
             case kinds.Fill() | kinds.WriteOff():
-                track = self.tracks[entry.machine]
-                track.moves.append(self._move(entry, entry.robot, entry.coin))
+                performance = self.performances[entry.machine]
+                performance.moves.append(self._move(entry, entry.robot, entry.coin))
                 if (trade := self.book.add(entry)) and entry.result is not None:
-                    track.trades.append(trade)
+                    performance.trades.append(trade)
             case kinds.Benchmark():
                 self.benchmark.moves.append(self._move(entry, "benchmark", self.opening.rules.guardian_coin))
             case kinds.Gap():
                 self.hours = self._index(entry) + 1
                 self.unsealed_hours += self.hours <= 24 * self.opening.rules.days
             case kinds.Fault():
-                self.tracks[entry.machine].hours["error"] += 1
+                self.performances[entry.machine].hours["error"] += 1
                 self._charge(entry)
             case kinds.SitOut():
-                self.tracks[entry.machine].hours["pause"] += 1
+                self.performances[entry.machine].hours["pause"] += 1
             case kinds.Refusal():
                 self._refusal(entry)
             case kinds.Brake() | kinds.Death():
@@ -213,8 +213,8 @@ class _Reader:
                 self.hunters[entry.machine, entry.robot] = entry.coin
             case kinds.DayClose():
                 for name, value in entry.values.items():
-                    self.tracks[name].value = value
-                    self.tracks[name].day_values.append(float(value))
+                    self.performances[name].value = value
+                    self.performances[name].day_values.append(float(value))
                 self.benchmark.day_values.append(float(self.benchmark.value))
                 self.day_closes.append(next(reversed(self.closes.values())))
             case kinds.SeasonClose():
@@ -236,9 +236,9 @@ class _Reader:
         self.hours = hour + 1
         self.held_in_silence.clear()
         for name, values in entry.values.items():
-            track = self.tracks[name]
-            track.value = sum(values.values(), ZERO)
-            track.readings[hour] = float(track.value)
+            performance = self.performances[name]
+            performance.value = sum(values.values(), ZERO)
+            performance.readings[hour] = float(performance.value)
         self.benchmark.value, self.benchmark.readings[hour] = entry.benchmark, float(entry.benchmark)
         for coin, candle in entry.candles.items():
             if not self.quotes[coin]:
@@ -247,35 +247,37 @@ class _Reader:
             self.closes[hour] = float(bitcoin.close)
 
     def _answer(self, entry: kinds.Answer) -> None:
-        name, track = entry.machine, self.tracks[entry.machine]
+        name, performance = entry.machine, self.performances[entry.machine]
         if entry.calls:
             self._charge(entry)
         if not entry.decisions:
-            track.hours["hold" if self.active[name] else "pause"] += 1
+            performance.hours["hold" if self.active[name] else "pause"] += 1
             if self.active[name]:
                 self.held_in_silence.add(name)
             return
         actions = {decision.action for decision in entry.decisions}
-        track.hours["order" if actions & {"buy", "sell"} else "skip" if "skip" in actions else "hold"] += 1
+        performance.hours["order" if actions & {"buy", "sell"} else "skip" if "skip" in actions else "hold"] += 1
         for decision in entry.decisions:
             robot = name, decision.robot
             coin = self.hunters.get(robot, self.opening.rules.guardian_coin)
-            track.said.append(Said(self.hour, coin, robot not in self.book.open, decision))
+            performance.said.append(Said(self.hour, coin, robot not in self.book.open, decision))
 
     def _refusal(self, entry: kinds.Refusal) -> None:
-        track = self.tracks[entry.machine]
+        performance = self.performances[entry.machine]
         if entry.of == "order":
-            track.refused_orders.append(self.last_mark)
+            performance.refused_orders.append(self.last_mark)
         elif entry.of == "decision" and entry.machine in self.held_in_silence:
             # All that it sent was refused. That is no choice to wait.
             self.held_in_silence.remove(entry.machine)
-            track.hours.update(hold=-1, error=1)
+            performance.hours.update(hold=-1, error=1)
 
     def _charge(self, entry: kinds.Answer | kinds.Fault) -> None:
-        track = self.tracks[entry.machine]
+        performance = self.performances[entry.machine]
         for call in entry.calls:
-            track.model_calls += 1
-            track.model_cost = None if track.model_cost is None or call.cost is None else track.model_cost + call.cost
+            performance.model_calls += 1
+            performance.model_cost = (
+                None if performance.model_cost is None or call.cost is None else performance.model_cost + call.cost
+            )
 
     def _prices(self, coin: str) -> Prices:
         sides = np.full((self.last_mark + 1, 2), np.nan)
@@ -286,8 +288,8 @@ class _Reader:
             sides[list(quotes)], quoted[list(quotes)] = list(quotes.values()), True
         return Prices(carried(sides[:, 0]), carried(sides[:, 1]), quoted)
 
-    def tape(self) -> Tape:
-        return Tape(
+    def facts(self) -> SeasonFacts:
+        return SeasonFacts(
             opening=self.opening,
             size=self.last_seq + 1,
             closed=self.closed,

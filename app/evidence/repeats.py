@@ -15,8 +15,8 @@ from typing import Annotated, Literal
 import msgspec
 
 from app.evidence.statistics.claims import Label
-from app.files import decode_text, write_durably
-from app.home import Home
+from app.installation.home import Home
+from app.system.files import decode_text, write_durably
 
 MIN_RUNS = 3
 _MAX_BYTES = 65_536

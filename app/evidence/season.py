@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.errors import BadInput
 from app.evidence import repeats
 from app.evidence.reports.report import Background, Evidence, evidence_of
 from app.evidence.statistics.regimes import LOOK_BACK_HOURS
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.merkle import leaf_hash
 from app.ledger.store import Store
 from app.reports.seasons import summaries
 from app.rules.book import HOUR
 from app.rules.entries import Reading, SeasonClose, SeasonOpen
+from app.system.errors import BadInput
 
 if TYPE_CHECKING:
     from league_verify import Report

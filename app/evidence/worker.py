@@ -16,8 +16,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from app.home import Home
-from app.parent import wait_for_parent_to_end
+from app.installation.home import Home
+from app.system.parent import wait_for_parent_to_end
 
 POLL_SECONDS = 3.0
 RETRY_SECONDS = 300.0
@@ -85,9 +85,9 @@ def running(home: Home, restart_seconds: float = RESTART_SECONDS) -> Iterator[Wo
 
 
 def _keep_current(home: Home) -> None:
-    from app.errors import LeagueError
     from app.evidence import cache
     from app.ledger.store import Store
+    from app.system.errors import LeagueError
 
     resting: dict[int | None, float] = {}  # a season that failed, or None for the store, and when to try it again
 
@@ -127,7 +127,7 @@ def main() -> None:
         os.nice(19)
     if line := sys.stdin.buffer.readline():
         threading.Thread(target=_end_with_parent, daemon=True).start()
-        from app import logs
+        from app.installation import logs
 
         logs.configure("evidence")
         path, database_url = json.loads(line)

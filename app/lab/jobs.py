@@ -12,7 +12,6 @@ from typing import Literal
 
 import msgspec
 
-from app.errors import BadInput
 from app.lab.masks import Mask
 from app.lab.periods import Window
 from app.lab.risk import RiskReports
@@ -28,6 +27,7 @@ from app.machines.models.broker import ProviderBroker
 from app.machines.models.journal import JournalBroker
 from app.replay.recipe import Replay
 from app.rules.records import Entrant
+from app.system.errors import BadInput
 
 Treatment = Literal["none", "names_hidden", "dates_hidden", "both_hidden", "feedback_absent", "feedback_shuffled"]
 
@@ -82,7 +82,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Interview:
+class QuestionJob:
     """It counts as a day of its own against the model's caps."""
 
     subject: Subject
@@ -189,7 +189,7 @@ def play(job: tuple[Setup, Run]) -> tuple[bytes, str] | None:
     return None
 
 
-def interview(job: tuple[Setup, Interview]) -> list[Outcome] | None:
+def question_job(job: tuple[Setup, QuestionJob]) -> list[Outcome] | None:
     setup, asked = job
     name, model = asked.subject.name, asked.subject.entrant.model
     with _working(setup, asked.subject, asked.key) as watch:

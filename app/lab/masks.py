@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from app.clock import iso
 from app.machines.replies import parse_line
 from app.rules.money import plain
+from app.system.clock import iso
 
 FIRST_HOUR = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(hours=2400)
 """With dates hidden, every window starts here, so that a time is a count of hours and the history's are above 0."""

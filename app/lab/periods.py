@@ -9,13 +9,13 @@ from hashlib import sha256
 import msgspec
 
 from app.candles.folder import FolderMarket, check_covers
-from app.clock import iso
-from app.errors import BadInput
 from app.evidence.statistics.regimes import LOOK_BACK_HOURS
 from app.machines.base import HISTORY_CANDLES
 from app.market.stored import StoredMarket
 from app.rules.book import DAY, HOUR, Rules
-from app.series import HOUR_SECONDS
+from app.rules.series import HOUR_SECONDS
+from app.system.clock import iso
+from app.system.errors import BadInput
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from typing import TypeVar
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from app import __version__
-from app.clock import iso
 from app.evidence.figures import Figure, Reason
 from app.evidence.statistics.claims import Label
-from app.files import write_durably
 from app.lab.charts import Chart
 from app.lab.jobs import Subject, digest
 from app.lab.periods import Window
 from app.reports.labels import MODE_LABELS, NOTICE
 from app.reports.pretty import pretty_json
+from app.system.clock import iso
+from app.system.files import write_durably
 
 FORMAT = 1
 CHANGE, SMALL_CHANGE, SHARE, NUMBER = "{:+.2%}", "{:+.3%}", "{:.1%}", "{:.2f}"

@@ -7,10 +7,9 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from app.errors import BadInput, CheckFailed
-from app.evidence.record import Tape, Track, read_season
+from app.evidence.record import Performance, SeasonFacts, read_season
 from app.evidence.statistics.claims import Label, label
-from app.home import Home
+from app.installation.home import Home
 from app.lab.report import Report, Section
 from app.ledger import codec
 from app.ledger.database import Database
@@ -18,34 +17,35 @@ from app.ledger.store import Store
 from app.reports.labels import MODE_LABELS, notice
 from app.rules.book import HOUR
 from app.rules.entries import Entry
+from app.system.errors import BadInput, CheckFailed
 
 _LEDGER = "ledger.jsonl"
 
 
 @dataclass(frozen=True)
 class Recorded:
-    tape: Tape
-    tracks: list[Track]
+    facts: SeasonFacts
+    performances: list[Performance]
 
     @property
     def title(self) -> str:
-        tape, opening = self.tape, self.tape.opening
-        state = "" if tape.closed else ", ended early" if tape.stopped else ", not closed"
+        facts, opening = self.facts, self.facts.opening
+        state = "" if facts.closed else ", ended early" if facts.stopped else ", not closed"
         return f"Season {opening.season}, from {opening.start:%Y-%m-%d}{state}"
 
     @property
     def last_hour(self) -> datetime:
-        return self.tape.opening.start + self.tape.last_mark * HOUR
+        return self.facts.opening.start + self.facts.last_mark * HOUR
 
-    def by_label(self) -> dict[Label, list[Track]]:
-        opening = self.tape.opening
-        groups: dict[Label, list[Track]] = {}
-        for track in self.tracks:
-            groups.setdefault(label(opening.mode, opening.start, track.entrant.model), []).append(track)
+    def by_label(self) -> dict[Label, list[Performance]]:
+        opening = self.facts.opening
+        groups: dict[Label, list[Performance]] = {}
+        for performance in self.performances:
+            groups.setdefault(label(opening.mode, opening.start, performance.entrant.model), []).append(performance)
         return groups
 
-    def return_of(self, track: Track) -> float:
-        return float(track.value) / self.tape.stake - 1
+    def return_of(self, performance: Performance) -> float:
+        return float(performance.value) / self.facts.stake - 1
 
 
 def read_seasons(sources: Sequence[Path], numbers: Sequence[int] = ()) -> list[Recorded]:
@@ -54,26 +54,26 @@ def read_seasons(sources: Sequence[Path], numbers: Sequence[int] = ()) -> list[R
     for source in sources:
         path = source.expanduser().absolute()
         for season in _in_home(Home(path), numbers) if Home(path).has_database else [_in_export(path)]:
-            known = found.setdefault(season.tape.opening.origin, season)
-            if season.tape.size > known.tape.size:
-                found[season.tape.opening.origin] = season
-    if absent := set(numbers) - {season.tape.opening.season for season in found.values()}:
+            known = found.setdefault(season.facts.opening.origin, season)
+            if season.facts.size > known.facts.size:
+                found[season.facts.opening.origin] = season
+    if absent := set(numbers) - {season.facts.opening.season for season in found.values()}:
         raise BadInput(f"--season: nothing given with --from holds season {min(absent)}.")
-    return sorted(found.values(), key=lambda season: (season.tape.opening.start, season.tape.opening.season))
+    return sorted(found.values(), key=lambda season: (season.facts.opening.start, season.facts.opening.season))
 
 
 def report_on(
     seasons: Sequence[Recorded], study: str, title: str, method: str, results: dict[str, object], parts: list[Section]
 ) -> Report:
-    modes = list(dict.fromkeys(season.tape.opening.mode for season in seasons))
-    settings: dict[str, object] = {"seasons": [season.tape.opening.origin for season in seasons]}
+    modes = list(dict.fromkeys(season.facts.opening.mode for season in seasons))
+    settings: dict[str, object] = {"seasons": [season.facts.opening.origin for season in seasons]}
     notices = " ".join(dict.fromkeys(map(notice, modes)))
     return Report(study, title, method, settings, results, parts, [MODE_LABELS[mode] for mode in modes], notices)
 
 
 def _recorded(entries: Iterable[Entry]) -> Recorded:
-    tape, tracks = read_season(entries)
-    return Recorded(tape, list(tracks.values()))
+    facts, performances = read_season(entries)
+    return Recorded(facts, list(performances.values()))
 
 
 def _in_home(home: Home, numbers: Sequence[int]) -> Iterator[Recorded]:

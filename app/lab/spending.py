@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
-from app.lab.jobs import Interview, Run
+from app.lab.jobs import QuestionJob, Run
 from app.machines.models import costs
 
 
@@ -28,7 +28,7 @@ class Spend:
         )
 
 
-def foresee(jobs: Iterable[tuple[Run | Interview, int]]) -> list[Spend]:
+def foresee(jobs: Iterable[tuple[Run | QuestionJob, int]]) -> list[Spend]:
     """Each job comes with the count of answers that it has saved already."""
     by_machine: dict[str, Spend] = {}
     for job, saved in jobs:

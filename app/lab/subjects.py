@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from app.errors import BadInput
 from app.lab.jobs import Subject
 from app.machines.enrolment.roster import Roster, enrol
 from app.machines.enrolment.variants import with_settings
 from app.machines.models.assignments import Assignment
 from app.machines.sandbox import support
 from app.rules.book import Rules
+from app.system.errors import BadInput
 
 
 def choose_subjects(

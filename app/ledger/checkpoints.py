@@ -14,8 +14,8 @@ from pathlib import Path
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from app.errors import BadInput
-from app.files import write_durably
+from app.system.errors import BadInput
+from app.system.files import write_durably
 
 _ED25519 = b"\x01"
 
@@ -47,6 +47,30 @@ class Checkpoint:
         return self.note.partition(b"\n\n")[0] + b"\n"
 
 
+@dataclass(frozen=True)
+class PublicKey:
+    """The league's key under a name. `str(key)` is its verifier key."""
+
+    name: str
+    public: bytes
+
+    @classmethod
+    def parse(cls, verifier_key: str) -> "PublicKey":
+        """Read one of our own keys. This checks nothing: `league_verify` reads a stranger's."""
+        name, _, encoded = verifier_key.split("+", 2)
+        return cls(name, b64decode(encoded).removeprefix(_ED25519))
+
+    @property
+    def id(self) -> bytes:
+        return sha256(self.name.encode() + b"\n" + _ED25519 + self.public).digest()[:4]
+
+    def named(self, name: str) -> "PublicKey":
+        return PublicKey(name, self.public)
+
+    def __str__(self) -> str:
+        return f"{self.name}+{self.id.hex()}+{b64encode(_ED25519 + self.public).decode()}"
+
+
 class Signer:
     def __init__(self, key: Ed25519PrivateKey) -> None:
         self._key = key
@@ -75,22 +99,15 @@ class Signer:
                 write_durably(path, pem, mode=0o600, overwrite=False)
         return cls.load(path)
 
-    def _key_id(self, name: str) -> bytes:
-        return sha256(name.encode() + b"\n" + _ED25519 + self.public_key).digest()[:4]
-
     def verifier_key(self, name: str) -> str:
-        return f"{name}+{self._key_id(name).hex()}+{b64encode(_ED25519 + self.public_key).decode()}"
+        return str(PublicKey(name, self.public_key))
 
     def sign_note(self, name: str, body: bytes) -> bytes:
-        signature = b64encode(self._key_id(name) + self._key.sign(body))
+        signature = b64encode(PublicKey(name, self.public_key).id + self._key.sign(body))
         return body + f"\n— {name} ".encode() + signature + b"\n"
 
     def sign(self, origin: str, size: int, root: bytes) -> Checkpoint:
-        """A season's checkpoint."""
-        return self.sign_log(origin, size, root)
-
-    def sign_log(self, origin: str, size: int, root: bytes) -> Checkpoint:
-        """A checkpoint of any log, such as the league's own."""
+        """A checkpoint of a season, or of the league's own log."""
         body = f"{origin}\n{size}\n".encode() + b64encode(root) + b"\n"
         return Checkpoint(origin, size, root, self.sign_note(origin, body))
 
@@ -101,5 +118,5 @@ class Signer:
         except ValueError:
             return None
         # Ed25519 is deterministic, so the signature that we would make is the only one that we can have made.
-        ours = self.sign_log(claimed.origin, claimed.size, claimed.root)
+        ours = self.sign(claimed.origin, claimed.size, claimed.root)
         return ours if ours.note.splitlines()[-1] in note.splitlines() else None

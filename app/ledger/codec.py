@@ -8,9 +8,9 @@ of digits and a point, and times are whole seconds in UTC. The tree's leaf is th
 
 import msgspec
 
-from app.errors import BadInput
 from app.rules.entries import FORMAT, AnyEntry, Entry, SeasonOpen
 from app.rules.money import plain
+from app.system.errors import BadInput
 
 _ENCODER = msgspec.json.Encoder(order="sorted", decimal_format=plain)
 _QUICK = msgspec.json.Encoder(order="sorted")

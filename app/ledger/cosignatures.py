@@ -21,10 +21,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from pydantic import AfterValidator
 from sqlalchemy.exc import IntegrityError, ProgrammingError
 
+from app.installation.settings import Listed, Section
 from app.ledger import tables
 from app.ledger.database import Unavailable
 from app.ledger.store import Store
-from app.settings import Listed, Section
 
 MAX_WITNESSES = 15
 """Every reader of notes takes 16 signatures, and one is the log's."""

@@ -11,9 +11,9 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 
-from app.errors import BadInput, LeagueError
-from app.files import bundled
-from app.home import DATABASE_SETTING, Home
+from app.installation.home import DATABASE_SETTING, Home
+from app.system.errors import BadInput, LeagueError
+from app.system.files import bundled
 
 REVISIONS = ("0001", "0002")
 """Every migration, oldest first. Knowing the last saves loading Alembic at each start."""

@@ -6,10 +6,10 @@ history, which nobody could tell from fraud. This record is what notices.
 
 from pathlib import Path
 
-from app.errors import LeagueError
-from app.files import write_durably
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.store import Store
+from app.system.errors import LeagueError
+from app.system.files import write_durably
 
 _NOTHING_SIGNED = b"nothing has been signed\n"  # not empty, which is how a damaged file looks
 

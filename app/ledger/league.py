@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Self
 from urllib.parse import urlsplit
 
-from app.home import Home, Kind
+from app.installation.home import Home, Kind
 from app.ledger.checkpoints import Signer
 from app.ledger.high_water import HighWater, WouldFork
 from app.ledger.log import SignedLog

@@ -10,13 +10,13 @@ from functools import partial
 
 import sqlalchemy as sql
 
-from app.errors import LeagueError
 from app.ledger import merkle, tables
 from app.ledger.checkpoints import Checkpoint, Signer
 from app.ledger.cosignatures import Cosignature, Cosigner, cosigners, cosigners_in
 from app.ledger.high_water import HighWater
 from app.ledger.store import Store, insert_rows, read_nodes
 from app.rules.entries import SeasonOpen
+from app.system.errors import LeagueError
 
 TREE = 0
 """Its nodes are kept as those of a season 0, so the store gives its roots and proofs."""
@@ -115,7 +115,7 @@ class LeagueLog:
             for seq, leaf in enumerate(leaves, after):
                 nodes += tree.extend([leaf])
                 logged = Checkpoint.parse(leaf)
-                signed = signer.sign_log(logged.league, tree.size, tree.root)
+                signed = signer.sign(logged.league, tree.size, tree.root)
                 rows.append((seq, logged.season, leaf, signed.note))
             insert_rows(connection, tables.league_log, rows)
             insert_rows(connection, tables.nodes, [(TREE, *node) for node in nodes])

@@ -7,9 +7,9 @@ from pathlib import Path
 import sqlalchemy as sql
 from sqlalchemy.exc import DBAPIError
 
-from app.errors import LeagueError
-from app.file_lock import Held, take_lock
 from app.ledger.database import Database, Unavailable
+from app.system.errors import LeagueError
+from app.system.file_lock import Held, take_lock
 
 _REFEREE_LOCK = 0x4C454152
 _OWN_GHOST_SECONDS = 300

@@ -6,10 +6,10 @@ import msgspec
 import sqlalchemy as sql
 
 from app.ledger import codec, tables
+from app.ledger.checkpoints import PublicKey
 from app.ledger.store import Store
 from app.rules.entries import SeasonOpen
 from app.rules.records import Entrant, Mode, Previous, Record
-from league_verify.notes import Key, parse_key
 
 
 class Upcoming(Record, frozen=True, kw_only=True, tag_field="kind", tag="upcoming"):
@@ -40,13 +40,13 @@ def latest(store: Store) -> Upcoming | None:
     return None if body is None else msgspec.json.decode(body, type=Upcoming)
 
 
-def league_key(store: Store) -> Key | None:
+def league_key(store: Store) -> PublicKey | None:
     """The verifier key under the league's id. None until a first season is announced."""
     seasons = store.seasons()
     first = next(store.entries(seasons[0], 0, 1)) if seasons else latest(store)
     if not isinstance(first, SeasonOpen | Upcoming):
         return None
-    key = parse_key(first.key)
+    key = PublicKey.parse(first.key)
     return key.named(key.name.rpartition("/")[0])
 
 

@@ -9,8 +9,7 @@ from typing import Self, TypeVar
 
 import sqlalchemy as sql
 
-from app.errors import BadInput
-from app.home import Home, Kind
+from app.installation.home import Home, Kind
 from app.ledger import codec, merkle, tables
 from app.ledger.blobs import PUBLIC_KINDS, Blob
 from app.ledger.checkpoints import Checkpoint
@@ -19,6 +18,7 @@ from app.rules.entries import Answer, Entry, Fault, SeasonClose, SeasonOpen, Sea
 from app.rules.fold import fold
 from app.rules.records import LIVE_MODES, Mode
 from app.rules.season import Season
+from app.system.errors import BadInput
 
 _PAGE = 2000
 _ROWS_A_STATEMENT = (64, 8, 1)  # a few fixed sizes, so that each statement is prepared once

@@ -20,12 +20,8 @@ class Question:
     season: Season  # after this hour's reading and brakes
     names: Sequence[str]
     candles: Mapping[str, Candle]
-    history: Callable[[], History]  # fetched only if some machine has to be started
+    history: Callable[[int], History]  # of that many candles; fetched only if some machine has to be started
     due: datetime
-    longer_history: Callable[[int], History] | None = None  # of that many candles
-
-    def history_of(self, candles: int) -> History:
-        return self.longer_history(candles) if self.longer_history and candles > HISTORY_CANDLES else self.history()
 
 
 @dataclass(slots=True)

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from app.errors import BadInput
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.blobs import Blob
 from app.machines import runtime
 from app.machines.base import HISTORY_CANDLES
@@ -18,12 +17,13 @@ from app.machines.enrolment import packages, snapshot
 from app.machines.enrolment.manifest import FILE_NAME, parse_manifest
 from app.machines.enrolment.roster import Roster
 from app.machines.sandbox import support
-from app.machines.sandbox.cage import Cage
 from app.machines.sandbox.chosen_limits import load_limits
 from app.machines.sandbox.grants import check_grants, grants_for, private_paths
 from app.machines.sandbox.limits import Limits
+from app.machines.sandbox.ruleset import Sandbox
 from app.rules.records import Entrant
-from app.text import printable
+from app.system.errors import BadInput
+from app.system.text import printable
 
 _LOG = "stderr.log"
 _TAIL_BYTES = 16 << 10
@@ -55,7 +55,7 @@ class Program:
     log: Path
     argv: tuple[str, ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
-    cage: Cage | None = None
+    sandbox: Sandbox | None = None
     obstacle: Callable[[], str | None] = lambda: None  # why it can't be started now, in words that can be public
     history_candles: int = HISTORY_CANDLES
 
@@ -118,13 +118,13 @@ def _program(entrant: Entrant, files: Blob, sdk: Path, base: Path, limits: Limit
             os.chmod(program, 0o555)  # a zip file may have lost the mode
     libraries = [sdk, packages.folder_for(entrant.dependencies)] if entrant.dependencies else [sdk]
 
-    cage = None
+    sandbox = None
     if entrant.isolation != support.NONE:
         if not (offered := support.isolation()).available:
             raise BadInput(f"its season promises a sandbox, and {offered.detail}. {offered.remedy}")
         readable = grants_for(None if command.own else program, (code, *libraries, *limits.readable))
         check_grants(readable, limits.readable, private)
-        cage = Cage(readable, scratch, limits)
+        sandbox = Sandbox(readable, scratch, limits)
     environment = {
         **BASE_ENVIRONMENT,
         **manifest.environment,
@@ -137,4 +137,4 @@ def _program(entrant: Entrant, files: Blob, sdk: Path, base: Path, limits: Limit
     obstacle = packages.Restorer(entrant.dependencies).obstacle
     obstacle()  # so that packages which were lost are on their way before the hour
     argv = program, *arguments
-    return Program(entrant.name, code, base / _LOG, argv, environment, cage, obstacle, manifest.history_candles)
+    return Program(entrant.name, code, base / _LOG, argv, environment, sandbox, obstacle, manifest.history_candles)

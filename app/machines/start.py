@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from app.clock import Clock
-from app.errors import BadInput
 from app.ledger.blobs import Blob
 from app.ledger.league import League
 from app.ledger.store import Store
@@ -14,6 +12,8 @@ from app.machines.models.broker import Broker, ProviderBroker
 from app.machines.processes.pool import ProcessPool
 from app.rules.records import LIVE_MODES, Entrant
 from app.rules.season import Season
+from app.system.clock import Clock
+from app.system.errors import BadInput
 
 
 def start_machines(

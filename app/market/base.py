@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Protocol
 
-from app.errors import BadInput
 from app.rules.book import Rules
 from app.rules.records import Candle, Quote
-from app.series import Series
+from app.rules.series import Series
+from app.system.errors import BadInput
 
 MAX_COINS = 50
 

@@ -7,12 +7,12 @@ from itertools import takewhile
 from operator import not_
 from typing import TypeVar
 
-from app.clock import Clock, Stopped
-from app.retries import doubling, retry
 from app.rules.book import Rules
 from app.rules.quotes import fill_window, is_valid
 from app.rules.records import Candle, Quote
-from app.series import HOUR_SECONDS, Series
+from app.rules.series import HOUR_SECONDS, Series
+from app.system.clock import Clock, Stopped
+from app.system.retries import doubling, retry
 from app.venues.base import PAGE_CANDLES, TIMEOUT_SECONDS, Venue, VenueError
 
 SETTLE = timedelta(seconds=30)

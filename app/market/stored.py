@@ -8,7 +8,7 @@ from decimal import Decimal
 from app.rules import quotes as quoting
 from app.rules.book import Rules
 from app.rules.records import Candle, Quote
-from app.series import HOUR_SECONDS, Series
+from app.rules.series import HOUR_SECONDS, Series
 
 
 class StoredMarket:

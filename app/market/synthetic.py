@@ -9,7 +9,7 @@ from random import Random
 from app.market.stored import StoredMarket
 from app.rules.money import trimmed
 from app.rules.records import Candle
-from app.series import HOUR_SECONDS, Series
+from app.rules.series import HOUR_SECONDS, Series
 
 FIRST_PRICES: Mapping[str, float] = {"BTC-USD": 60_000, "ADA-USD": 0.5, "ETH-USD": 3000, "SOL-USD": 150}
 HISTORY_HOURS = 1001

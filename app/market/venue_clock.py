@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
-from app.clock import Clock
-from app.errors import LeagueError
+from app.system.clock import Clock
+from app.system.errors import LeagueError
 from app.venues.base import Venue, VenueError
 
 _TOLERANCE = timedelta(seconds=2)

@@ -9,7 +9,6 @@ from hashlib import sha256
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from app.errors import BadInput
 from app.ledger import codec
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.database import Unavailable
@@ -21,6 +20,7 @@ from app.mirror.view import CheckedSeason, Deal, Forged, Point, Turn
 from app.rules import fold
 from app.rules.entries import Fill, Quotes, Reading
 from app.rules.season import Season
+from app.system.errors import BadInput
 
 _READ_AGAIN_SECONDS = 60  # after a forgery both seasons are read afresh, which is slow
 

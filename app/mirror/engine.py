@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from app.clock import Clock
-from app.errors import LeagueError
 from app.mirror import events
 from app.mirror.broker import Prices, currency
 from app.mirror.doubt.record import Doubts
@@ -15,8 +13,8 @@ from app.mirror.events import BookName, HaltCause
 from app.mirror.files import Files
 from app.mirror.journal import Journal
 from app.mirror.notifier import Notifier
-from app.mirror.owner.dossier import Examiner
 from app.mirror.owner.switch import Switch, keeps_coins
+from app.mirror.owner.verification import SeasonVerifier
 from app.mirror.state import REAL, State
 from app.mirror.trading import copying
 from app.mirror.trading.brakes import QuoteWatch, mirror_brake, watched
@@ -26,6 +24,8 @@ from app.mirror.trading.reconcile import CONFIRM_AFTER, Reconciler
 from app.mirror.trading.trader import STUCK, Trader, abandon_stuck_orders, tidy
 from app.mirror.view import Forged, Ledger, Turn
 from app.rules.book import DAY, HOUR
+from app.system.clock import Clock
+from app.system.errors import LeagueError
 from app.venues.account import Account, KeyRefused, OrdersWithheld
 from app.venues.base import MirrorVenue, VenueError
 
@@ -41,14 +41,14 @@ class MirrorSetup:
     clock: Clock
     ledger: Ledger
     prices: Prices
-    examiner: Examiner
+    verifier: SeasonVerifier
     venue: MirrorVenue | None = None  # for its time and the depth of its books
     account: Account | None = None  # None without a key
     doubts: Doubts | None = None
     league_key: str | None = None  # else the first that is seen is pinned
     alert: Callable[[str, str], object] = lambda title, body: None
     language: str = "en"
-    sandbox_pin: str | None = None  # in the demo, which needs no pairing and shows its PIN
+    demo_pin: str | None = None  # in the demo, which needs no pairing and shows its PIN
     wall_clock: Clock | None = None  # for lockouts, where `clock` runs fast
 
 
@@ -194,7 +194,7 @@ class Mirror:
         self.turn = turn
 
         def verifies() -> bool:
-            return turn.judged is not None and world.examiner.examine(turn.judged).verified
+            return turn.judged is not None and world.verifier.verify(turn.judged).verified
 
         while steps := copying.next_step(self.state, turn, world.prices.name, world.clock.now(), verifies):
             self.journal.record(*steps)

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.errors import BadInput, LeagueError
-from app.file_lock import Held, take_lock
-from app.files import write_durably
-from app.home import Home
+from app.installation.home import Home
+from app.system.errors import BadInput, LeagueError
+from app.system.file_lock import Held, take_lock
+from app.system.files import write_durably
 
 
 class Busy(LeagueError):
@@ -42,9 +42,9 @@ class Files:
         return self.shared / "heartbeat"
 
     @property
-    def sandbox_changes(self) -> Path:
+    def demo_changes(self) -> Path:
         """Not in the database, which keeps all that it is given and would show it as real."""
-        return self.shared / "sandbox.json"
+        return self.shared / "demo.json"
 
     @property
     def has_run(self) -> bool:

@@ -16,14 +16,14 @@ from pathlib import Path
 
 import msgspec
 
-from app.clock import Clock
-from app.errors import BadInput
-from app.files import sync_folder
 from app.ledger import codec
 from app.mirror.events import AnyEvent, Event
 from app.mirror.reserve import Reserve
 from app.mirror.state import State, apply
 from app.rules.records import Record
+from app.system.clock import Clock
+from app.system.errors import BadInput
+from app.system.files import sync_folder
 
 FORMAT = 1
 _DIGITS = 16

@@ -8,7 +8,7 @@ import msgspec
 import sqlalchemy as sql
 from msgspec.structs import replace
 
-from app.home import Home
+from app.installation.home import Home
 from app.ledger import codec, tables
 from app.ledger.store import Store
 from app.mirror.files import Files
@@ -19,10 +19,10 @@ __all__ = [
     "SILENT_SECONDS",
     "Change",
     "SilenceWatch",
+    "demo_history",
     "history",
     "latest",
     "publish",
-    "sandbox_history",
     "silent_seconds",
 ]
 
@@ -45,10 +45,10 @@ def latest(store: Store) -> Change | None:
     return next(iter(history(store, 1)), None)
 
 
-def sandbox_history(home: Home) -> list[Change]:
+def demo_history(home: Home) -> list[Change]:
     """That of the demo's mirror, while it runs. Newest first."""
     try:
-        return msgspec.json.decode(Files.of(home).sandbox_changes.read_bytes(), type=list[Change])
+        return msgspec.json.decode(Files.of(home).demo_changes.read_bytes(), type=list[Change])
     except (OSError, msgspec.DecodeError):
         return []
 

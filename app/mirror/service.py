@@ -11,22 +11,22 @@ from pathlib import Path
 
 import msgspec
 
-from app.clock import RealClock
-from app.errors import BadInput, LeagueError
-from app.home import Home
+from app.installation.home import Home
+from app.installation.settings import Settings
 from app.ledger.store import Store
 from app.mirror.checked_ledger import CheckedLedger, parse_key
-from app.mirror.doubt.examiner import VenueDoubts
 from app.mirror.doubt.settings import DoubtSettings
+from app.mirror.doubt.venue_doubts import VenueDoubts
 from app.mirror.engine import Mirror, MirrorSetup
 from app.mirror.files import Files
 from app.mirror.owner import wire
-from app.mirror.owner.dossier import StoreExaminer
 from app.mirror.owner.requests import Owner
+from app.mirror.owner.verification import StoreVerifier
 from app.mirror.settings import MirrorSettings
 from app.mirror.trading.prices import LivePrices
 from app.mirror.words import Refused, say
-from app.settings import Settings
+from app.system.clock import RealClock
+from app.system.errors import BadInput, LeagueError
 from app.venues.configured import open_account, open_mirror_venue
 
 TURN_SECONDS = 0.5
@@ -47,7 +47,7 @@ def real_world(home: Home, alert: Callable[[str, str], object]) -> Iterator[Mirr
             ledger=ledger,
             prices=LivePrices(venue, clock),
             venue=venue,
-            examiner=StoreExaminer(lambda: ledger.store),
+            verifier=StoreVerifier(lambda: ledger.store),
             doubts=VenueDoubts(
                 lambda: ledger.store,
                 lambda: open_mirror_venue(settings),

@@ -12,9 +12,9 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from pydantic import BeforeValidator, SecretStr
 
-from app.errors import BadInput
-from app.files import decode_text
-from app.settings import Section
+from app.installation.settings import Section
+from app.system.errors import BadInput
+from app.system.files import decode_text
 from app.venues.account import Key
 
 MAX_KEY_FILE_BYTES = 16_384

@@ -6,7 +6,6 @@ from decimal import Decimal
 from msgspec import field
 from msgspec.structs import replace
 
-from app.clock import iso
 from app.mirror import events
 from app.mirror.events import BookName, Event, Mode, Pick, Task, Title
 from app.mirror.trading import book as books
@@ -14,6 +13,7 @@ from app.mirror.trading.book import Book
 from app.rules.book import STANDARD
 from app.rules.money import ZERO, divide_up, exact
 from app.rules.records import Record
+from app.system.clock import iso
 
 REAL: tuple[BookName, ...] = ("live", "check")
 

@@ -11,7 +11,7 @@ from app.mirror.state import Change, Copying
 from app.rules.book import STANDARD
 from app.rules.entries import Fill, SeasonClose, SeasonOpen, SeasonStop
 from app.rules.money import exact
-from app.rules.records import Result
+from app.rules.records import MachineResult
 
 
 class Forged(Exception):
@@ -56,7 +56,7 @@ class CheckedSeason:
     def pick(self, name: str | None) -> Pick | None:
         return next((Pick(machine=name, hash=m.hash) for m in self.opening.machines if name and m.name == name), None)
 
-    def result(self, name: str) -> Result:
+    def result(self, name: str) -> MachineResult:
         assert isinstance(self.ending, SeasonClose)
         return next(result for result in self.ending.results if result.machine == name)
 

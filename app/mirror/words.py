@@ -1,8 +1,8 @@
 """All that the mirror says to a person; `es.po` has the Spanish. Keys are stored and published, so never change."""
 # ruff: noqa: E501
 
-from app.errors import BadInput
-from app.translation import Catalogue
+from app.system.errors import BadInput
+from app.system.translation import Catalogue
 
 _CATALOGUE = Catalogue(__file__)
 _WORDS = {

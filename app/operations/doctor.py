@@ -12,16 +12,15 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from app import environment
-from app.alerts import Alerts
-from app.clock import iso, whole_hour
-from app.errors import LeagueError
+from app.installation import environment
+from app.installation.alerts import Alerts
+from app.installation.liveness import RefereeLiveness, read_liveness
+from app.installation.logs import Scrubber
+from app.installation.settings import Settings
 from app.ledger.checkpoints import Signer
 from app.ledger.database import REVISIONS, Database
 from app.ledger.high_water import HighWater
 from app.ledger.store import Store
-from app.liveness import RefereeLiveness, read_liveness
-from app.logs import Scrubber
 from app.machines.field.check import check_field
 from app.machines.models.probe import PROBE_SECONDS, probe_models
 from app.machines.sandbox.support import isolation
@@ -40,9 +39,10 @@ from app.referee.stamps import check_authority, load_authorities
 from app.replay.recipe import Replay
 from app.rules.book import STANDARD, Rules
 from app.rules.entries import Fault
-from app.series import HOUR_SECONDS
-from app.settings import Settings
-from app.text import printable
+from app.rules.series import HOUR_SECONDS
+from app.system.clock import iso, whole_hour
+from app.system.errors import LeagueError
+from app.system.text import printable
 from app.venues.base import VenueError
 from app.venues.configured import open_venue, stablecoin_hint
 

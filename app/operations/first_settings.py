@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from operator import itemgetter
 from pathlib import Path
 
-from app import environment
-from app.errors import BadInput
-from app.files import write_durably
-from app.home import live_home
+from app.installation import environment
+from app.installation.home import live_home
 from app.operations.processes.launch import Launch
+from app.system.errors import BadInput
+from app.system.files import write_durably
 from app.venues.configured import COINBASE
 
 

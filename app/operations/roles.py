@@ -7,9 +7,9 @@ from psycopg import Error as PostgresError
 from psycopg.sql import SQL, Identifier, Literal
 from pydantic import Field
 
-from app.errors import BadInput
+from app.installation.settings import Section
 from app.ledger.database import Database
-from app.settings import Section
+from app.system.errors import BadInput
 
 MAY_ADD_TO = {
     "referee": (

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from app.errors import BadInput
-from app.home import Home
+from app.installation.home import Home
+from app.installation.settings import Section, WebAddress, folder_address
 from app.rules.book import STANDARD, Rules
-from app.settings import Section, WebAddress, folder_address
+from app.system.errors import BadInput
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 

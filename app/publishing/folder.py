@@ -9,10 +9,10 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from app import environment
-from app.errors import BadInput
-from app.file_lock import Held, take_lock
-from app.home import Home
+from app.installation import environment
+from app.installation.home import Home
+from app.system.errors import BadInput
+from app.system.file_lock import Held, take_lock
 from league_verify.published import CONTENTS_FILE
 
 OWN = ".publishing"

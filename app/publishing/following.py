@@ -4,10 +4,10 @@ import logging
 import threading
 import time
 
-from app.errors import LeagueError
 from app.evidence import cache as evidence
 from app.publishing.publisher import Publisher
 from app.publishing.renderer import PublishedSite
+from app.system.errors import LeagueError
 
 _LOOK_SECONDS = 2
 _AT_LEAST_EVERY_SECONDS = 300  # cosignatures and the mirror's state arrive between steps
@@ -23,7 +23,7 @@ def follow(site: PublishedSite, publisher: Publisher, stopping: threading.Event)
     while not stopping.wait(wait):
         wait = _LOOK_SECONDS
         try:
-            head = site.follower.look()
+            head = site.season_cache.look()
             state = head, [evidence.stamp(site.home, number) for number in site.store.seasons()]
             if state != published or time.monotonic() >= due:
                 update = publisher.update()

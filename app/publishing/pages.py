@@ -74,9 +74,9 @@ class Pages:
         return address.season in self._versions or has_failed or not self._folder.has(self._files[address])
 
     def _view(self, address: Address) -> SeasonView | None:
-        follower = self._site.follower
-        is_public = address.season and address.season <= (follower.held.season or 0)
-        return follower.view(address.season, follower.held) if address.season and is_public else None
+        season_cache = self._site.season_cache
+        is_public = address.season and address.season <= (season_cache.held.season or 0)
+        return season_cache.view(address.season, season_cache.held) if address.season and is_public else None
 
     async def _visit(self, address: Address) -> None:
         key, name, view = str(address), self._files[address], self._view(address)
@@ -86,7 +86,7 @@ class Pages:
             written = self._earlier.get(key, FINAL)
             if written in (FINAL, version):
                 return
-        follows_the_clock = own is None and address.season in (None, self._site.follower.held.season)
+        follows_the_clock = own is None and address.season in (None, self._site.season_cache.held.season)
         is_made = await self._write(address, name, lasting=not follows_the_clock)
         if not is_made:
             self._failed.append(key)

@@ -11,9 +11,7 @@ from pathlib import Path
 import msgspec
 
 from app import __version__
-from app.errors import BadInput
 from app.evidence import cache as evidence
-from app.evidence.jobs import local_cores
 from app.ledger import notices
 from app.publishing import parallel
 from app.publishing.addresses import FOLDERS
@@ -22,6 +20,8 @@ from app.publishing.log_files import LogFiles
 from app.publishing.pages import Pages
 from app.publishing.record import Contents, Record, SeasonMark, read_record
 from app.publishing.renderer import PublishedSite, Renderer
+from app.system.errors import BadInput
+from app.system.jobs import local_cores
 from app.web import assets
 from app.web.language import LANGUAGES, Reader, speaking_to
 from app.web.pages import templates
@@ -78,7 +78,7 @@ class Publisher:
 
     async def _update(self, folder: Folder, earlier: Record, afresh: bool) -> Update:
         site, now = self._site, self._site.clock.now().timestamp()
-        head = site.follower.move_on()
+        head = site.season_cache.move_on()
         record = Record(self._league(), self._frame(), self._marks(head))
         afresh |= record.frame != earlier.frame or not self._still_holds(earlier) or _is_damaged(folder, earlier)
         changed = {n: mark for n, mark in record.seasons.items() if afresh or mark != earlier.seasons.get(n)}
@@ -138,7 +138,7 @@ class Publisher:
 
     def _stale_notice(self, head: Head) -> bytes:
         """A league that has stopped can't say so, so its pages ask this file when to say it."""
-        latest = self._site.follower.view(head.season, head) if head.season else None
+        latest = self._site.season_cache.view(head.season, head) if head.season else None
         stall, notice = coming_stall(latest, head.upcoming), {}
         for language in LANGUAGES if stall else ():
             with speaking_to(Reader(language)):

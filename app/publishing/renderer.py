@@ -13,10 +13,10 @@ from urllib.parse import quote
 from fastapi import FastAPI
 from starlette.types import Message
 
-from app.errors import LeagueError
 from app.ledger.database import Unavailable
 from app.publishing.addresses import Address
 from app.reports.season_view import caught_up
+from app.system.errors import LeagueError
 from app.web import errors, features
 from app.web.pages import LASTING
 from app.web.season_cache import Head, SeasonCache
@@ -51,7 +51,7 @@ class PublishedSite(Site):
     published = True
 
     @cached_property
-    def follower(self) -> HeldCache:
+    def season_cache(self) -> HeldCache:
         return HeldCache(self.store)
 
     def absolute(self, address: str) -> str:

@@ -23,12 +23,12 @@ from typing import BinaryIO
 import msgspec
 
 from app import __version__
-from app.errors import BadInput, CheckFailed
-from app.files import durable_file
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.database import REVISIONS, Database
 from app.ledger.store import Store
 from app.recovery.transfer import check_trees, copy_rows
+from app.system.errors import BadInput, CheckFailed
+from app.system.files import durable_file
 
 FORMAT = 1
 JOURNAL = "mirror/journal.jsonl"

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from itertools import pairwise
 
-from app.errors import BadInput, CheckFailed
 from app.ledger import codec, cosignatures, merkle
 from app.ledger.blobs import Blob, BlobKind
 from app.ledger.checkpoints import Checkpoint, Signer
@@ -15,6 +14,7 @@ from app.recovery.sources import SeasonFiles
 from app.recovery.tail_signature import sign_tail, signed_tail_size
 from app.rules import entries as kinds
 from app.rules.entries import Entry, SeasonOpen
+from app.system.errors import BadInput, CheckFailed
 
 
 def own_checkpoint(signer: Signer, note: bytes) -> Checkpoint | None:

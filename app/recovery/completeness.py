@@ -8,13 +8,13 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from app.clock import iso, whole_hour
-from app.errors import BadInput, CheckFailed
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.store import Store
 from app.rules.book import HOUR
 from app.rules.entries import SeasonStop
 from app.rules.season import Season
+from app.system.clock import iso, whole_hour
+from app.system.errors import BadInput, CheckFailed
 
 Position = tuple[int, int]
 """A season and a number of its entries. Later ones are greater."""
@@ -26,14 +26,14 @@ _WAYS_OUT = (
 
 
 @dataclass(frozen=True)
-class Testimony:
+class OutsideKnowledge:
     """What the operator knows from outside."""
 
     last_signed: Position | None = None
     stopped_by: datetime | None = None
 
     @classmethod
-    def parse(cls, last_signed: str | None, stopped_by: str | None, now: datetime) -> "Testimony":
+    def parse(cls, last_signed: str | None, stopped_by: str | None, now: datetime) -> "OutsideKnowledge":
         return cls(
             None if last_signed is None else _position(last_signed),
             None if stopped_by is None else _time(stopped_by, now),
@@ -50,7 +50,7 @@ def require_complete(
     *,
     newest: Checkpoint | None,
     record: Checkpoint | None,
-    testimony: Testimony,
+    outside: OutsideKnowledge,
     backed_up: datetime | None,
 ) -> None:
     """`season` is the store's latest, and `newest` the latest checkpoint seen anywhere, the record included."""
@@ -63,15 +63,15 @@ def require_complete(
             raise CheckFailed(
                 f"Season {known.season} disagrees with what was signed at entry {known.size}. {_WAYS_OUT}"
             )
-    if testimony.last_signed is not None:
-        if testimony.last_signed > reached:
-            raise _short(testimony.last_signed, reached)
-        if testimony.last_signed < signed:
+    if outside.last_signed is not None:
+        if outside.last_signed > reached:
+            raise _short(outside.last_signed, reached)
+        if outside.last_signed < signed:
             raise BadInput("--last-signed is out of date: the league signed more after that. Try --stopped-by.")
-    if testimony.stopped_by is not None:
-        _require_stopped_in_time(season, testimony.stopped_by, backed_up)
+    if outside.stopped_by is not None:
+        _require_stopped_in_time(season, outside.stopped_by, backed_up)
     # A record that others have passed came back from an image of the disk, and proves nothing.
-    if testimony == Testimony() and (record is None or position(record) < signed):
+    if outside == OutsideKnowledge() and (record is None or position(record) < signed):
         raise CheckFailed(
             f"The league may not sign yet. {_end_of(season)}, but the record of what the key last signed is "
             "lost or out of date, so later entries may have been published. Make sure that the old referee has "

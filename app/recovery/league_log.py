@@ -4,8 +4,6 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from app.errors import CheckFailed
-from app.files import append_lines, write_durably
 from app.ledger import codec, merkle
 from app.ledger.checkpoints import Signer
 from app.ledger.cosignatures import Cosignature
@@ -14,6 +12,8 @@ from app.ledger.league_log import TREE, LeagueLog
 from app.ledger.store import Store
 from app.recovery.sources import SeasonFiles
 from app.reports.league_log_files import CHECKPOINT, COSIGNATURES, LEAVES
+from app.system.errors import CheckFailed
+from app.system.files import append_lines, write_durably
 from league_verify.limits import MAX_INTEGER
 from league_verify.notes import NoteError, open_cosignature, parse_witness_key
 

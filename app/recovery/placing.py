@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
-from app.errors import BadInput
-from app.files import sync_folder
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.checkpoints import Signer
 from app.ledger.database import Database
 from app.ledger.high_water import HighWater
@@ -15,6 +13,8 @@ from app.ledger.store import Store
 from app.mirror.files import restore_journal
 from app.recovery.backups import JOURNAL, KEPT, files_under
 from app.recovery.transfer import copy_rows
+from app.system.errors import BadInput
+from app.system.files import sync_folder
 
 
 def abandoned_file(home: Home) -> Path:

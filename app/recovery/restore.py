@@ -8,9 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 import league_sdk
-from app.errors import BadInput, CheckFailed
-from app.files import write_durably
-from app.home import Home
+from app.installation.home import Home
 from app.ledger import merkle
 from app.ledger.checkpoints import Checkpoint, Signer
 from app.ledger.database import Database, Unavailable
@@ -24,20 +22,22 @@ from app.machines.enrolment.roster import machine_folders
 from app.mirror.files import Files
 from app.recovery import backups, placing
 from app.recovery.catch_up import catch_up, named_blobs, own_checkpoint
-from app.recovery.completeness import Testimony, position, require_complete
+from app.recovery.completeness import OutsideKnowledge, position, require_complete
 from app.recovery.league_log import catch_up_log
 from app.recovery.sources import SeasonFiles
 from app.recovery.transfer import check_trees, copy_rows
 from app.reports.export import is_archived, write_archive
 from app.rules.entries import SeasonClose, SeasonOpen, SeasonStop
 from app.rules.season import Season
+from app.system.errors import BadInput, CheckFailed
+from app.system.files import write_durably
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
     backup: Path | None = None  # without one, the home's own database is caught up
     sources: Sequence[SeasonFiles] = ()
-    testimony: Testimony = field(default_factory=Testimony)
+    outside: OutsideKnowledge = field(default_factory=OutsideKnowledge)
     overwrite: bool = False
     abandon: bool = False
     season: int | None = None  # the one to abandon
@@ -157,7 +157,7 @@ def _mend(
     elif request.abandon:
         outcome.abandoned = _to_abandon(store, signer, season, newest, record, request)
     else:
-        require_complete(store, season, newest=newest, record=record, testimony=request.testimony, backed_up=backed_up)
+        require_complete(store, season, newest=newest, record=record, outside=request.outside, backed_up=backed_up)
         if season:
             _require_snapshots(store, season, [home, files], request.agents)
         if season and season.phase != "decisions":
@@ -186,7 +186,7 @@ def _to_abandon(
 ) -> Checkpoint:
     """The next season takes the next number, so a wrong one here would sign a second history of that."""
     known = max(season.opening.season if season else 0, newest.season if newest else 0)
-    told = request.season or (request.testimony.last_signed or (0, 0))[0]
+    told = request.season or (request.outside.last_signed or (0, 0))[0]
     if not told and (record is None or record != newest):
         raise BadInput(
             "--abandon-season: the record of what was last signed is lost, so say with --season N which season had "

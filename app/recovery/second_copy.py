@@ -18,9 +18,6 @@ from pathlib import Path
 
 import msgspec
 
-from app.background_task import BackgroundTask
-from app.errors import BadInput, LeagueError
-from app.files import append_lines, write_durably
 from app.ledger import codec
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.high_water import WouldFork
@@ -30,6 +27,9 @@ from app.recovery.catch_up import named_blobs, own_checkpoint
 from app.recovery.league_log import LogCopy
 from app.recovery.tail_signature import sign_tail
 from app.reports.league_log_files import LEAVES
+from app.system.background_task import BackgroundTask
+from app.system.errors import BadInput, LeagueError
+from app.system.files import append_lines, write_durably
 
 FORMAT = b"league second copy 1\n"
 PATIENCE_SECONDS = 5.0
@@ -171,9 +171,9 @@ def newest_checkpoint(folder: Path) -> Checkpoint | None:
         except (OSError, ValueError, LookupError, TypeError):
             return
 
-    chore = BackgroundTask("second copy", look)
-    chore.ask(PATIENCE_SECONDS)
-    chore.close()
+    task = BackgroundTask("second copy", look)
+    task.ask(PATIENCE_SECONDS)
+    task.close()
     return found[0] if found else None
 
 

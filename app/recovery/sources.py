@@ -11,10 +11,10 @@ from typing import TypeVar
 
 import msgspec
 
-from app.errors import BadInput
 from app.ledger.cosignatures import Cosignature
 from app.ledger.league_log import Leaf
 from app.reports import league_log_files
+from app.system.errors import BadInput
 
 MAX_FILE_BYTES = 1 << 30
 LEDGER = "ledger.jsonl"

@@ -7,12 +7,12 @@ from itertools import islice
 
 import sqlalchemy as sql
 
-from app.errors import CheckFailed
 from app.ledger import merkle, tables
 from app.ledger.database import Database
 from app.ledger.league_log import TREE
 from app.ledger.store import Store
 from app.recovery.league_log import check_log
+from app.system.errors import CheckFailed
 
 Row = tuple[object, ...]
 

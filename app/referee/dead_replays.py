@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from app.errors import LeagueError
-from app.file_lock import Held, take_lock
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.league import League
 from app.rules import closing
+from app.system.errors import LeagueError
+from app.system.file_lock import Held, take_lock
 
 DIED = "The replay's process ended before the season did."
 

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from app.clock import Clock, whole_hour, whole_second
-from app.errors import BadInput
 from app.ledger import notices
 from app.ledger.league import League
 from app.machines.base import Machines, Question, Replies
@@ -24,6 +22,8 @@ from app.rules.book import HOUR
 from app.rules.entries import Entry, SeasonOpen
 from app.rules.fold import begin
 from app.rules.season import Season
+from app.system.clock import Clock, whole_hour, whole_second
+from app.system.errors import BadInput
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class LiveSetup:
     on_archive_failure: Callable[[str], None] | None = None
 
 
-class _Bench:
+class _LazyMachines:
     """A season's machines, started when first asked: by then the season and its snapshots are in the store."""
 
     def __init__(self, start: Callable[[Season], Machines]) -> None:
@@ -69,7 +69,7 @@ class LiveLeague:
 
     def __init__(self, league: League, setup: LiveSetup) -> None:
         self._league, self._setup = league, setup
-        self._bench = _Bench(lambda season: setup.machines(league, season, setup.clock))
+        self._machines = _LazyMachines(lambda season: setup.machines(league, season, setup.clock))
         self._archiver = Archiver(league, setup.on_archive_failure)
         self._referee: Referee | None = None
         self._next = Succession()
@@ -93,7 +93,7 @@ class LiveLeague:
         return due
 
     def close(self) -> None:
-        self._bench.close()
+        self._machines.close()
 
     def _load(self) -> None:
         store = self._league.store
@@ -111,7 +111,7 @@ class LiveLeague:
 
     def _new_referee(self, season: Season) -> Referee:
         setup, number = self._setup, season.opening.season
-        self._bench.close()
+        self._machines.close()
         return Referee(
             season,
             log=replace(
@@ -119,7 +119,7 @@ class LiveLeague:
             ),
             clock=setup.clock,
             market=RecordedMarket(setup.market, self._league.store, number),
-            machines=self._bench,
+            machines=self._machines,
             stamper=setup.stamper(season.opening),
             on_entries=setup.on_entries,
         )
@@ -133,7 +133,7 @@ class LiveLeague:
             self._finish(season)
         elif due > self._setup.clock.now():
             if season.phase == "reading":
-                self._bench.prepare(season)  # now, while there is time to spare
+                self._machines.prepare(season)  # now, while there is time to spare
             return due
         elif reason := self._reason_to_stop(season):
             referee.stop(reason)
@@ -154,7 +154,7 @@ class LiveLeague:
 
     def _finish(self, season: Season) -> None:
         home, number = self._league.home, season.opening.season
-        self._bench.close()
+        self._machines.close()
         self._archiver.write(number, self._setup.clock.now())
         remove_tree(home.machines / str(number - 1))  # the latest season's logs stay
         self._next, self._referee = succession.after(self._league, season), None

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from app.errors import BadInput
-from app.files import write_durably
-from app.home import Home
+from app.installation.home import Home
+from app.system.errors import BadInput
+from app.system.files import write_durably
 
 
 class StopRequest(msgspec.Struct, frozen=True):

@@ -8,7 +8,7 @@ from app.market.base import Market
 from app.rules.book import Rules
 from app.rules.entries import Reading
 from app.rules.records import Candle, Quote
-from app.series import HOUR_SECONDS, Series
+from app.rules.series import HOUR_SECONDS, Series
 
 
 class RecordedMarket:

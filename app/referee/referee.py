@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
 
-from app.clock import Clock, whole_second
 from app.ledger.blobs import Blob
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.log import Log
-from app.machines.base import HISTORY_CANDLES, History, Machines, Question, Replies
+from app.machines.base import History, Machines, Question, Replies
 from app.market.base import Market
 from app.rules import closing, decisions, fills, reading
 from app.rules.entries import Entry
 from app.rules.records import Answered, Candle, Quote
 from app.rules.season import Season
 from app.rules.step import Step
+from app.system.clock import Clock, whole_second
 
 HISTORY_BY_SECONDS = 180
 """A slow venue must leave the machines time to answer."""
@@ -128,7 +128,7 @@ class Referee:
         season, hand = self.season, self._hand
         due = season.after_close(season.rules.answers_by_seconds)
 
-        def history(candles: int = HISTORY_CANDLES) -> History:
+        def history(candles: int) -> History:
             if candles not in hand.histories:
                 until = season.after_close(HISTORY_BY_SECONDS)
                 hand.histories[candles] = self._market.history(season.hour, season.opening.coins, candles, until)
@@ -137,7 +137,7 @@ class Referee:
         # With no candles in hand, another process took this reading. It may have asked, and none is asked twice.
         if hand.candles is not None and not hand.asked and now < due:
             hand.asked = True
-            question = Question(season, decisions.to_ask(season), hand.candles, history, due, history)
+            question = Question(season, decisions.to_ask(season), hand.candles, history, due)
             hand.replies = self._machines.ask(question)
             now = self._now()
         if hand.replies is None or now > season.after_close(season.rules.seal_by_seconds):

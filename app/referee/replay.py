@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import closing
 
-from app.clock import HandClock
 from app.ledger.league import League
 from app.ledger.log import DailyLog, Log, MemoryLog
 from app.ledger.store import Stale
@@ -18,6 +17,7 @@ from app.referee.referee import Referee
 from app.rules.entries import Entry
 from app.rules.fold import begin
 from app.rules.season import Season
+from app.system.clock import HandClock
 
 DEADLINE_SECONDS = 10.0
 

@@ -13,12 +13,12 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.cron import CronTrigger
 
-from app.clock import RealClock, Stopped
-from app.errors import LeagueError
 from app.ledger.high_water import WouldFork
 from app.ledger.lock import AlreadyRunning, RefereeLock
 from app.market.venue_clock import TimeUnknown, VenueClock
 from app.referee.live import LiveLeague
+from app.system.clock import RealClock, Stopped
+from app.system.errors import LeagueError
 
 _LOOK_AHEAD_SECONDS = 75
 _MAX_RETRY_SECONDS = 10

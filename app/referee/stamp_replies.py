@@ -15,7 +15,7 @@ from rfc3161_client import (
     decode_timestamp_response,
 )
 
-from app.text import excerpt
+from app.system.text import excerpt
 
 _UNSTATED_ACCURACY = timedelta(seconds=60)
 _TAG_0 = 0xA0

@@ -16,17 +16,17 @@ from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from rfc3161_client import HashAlgorithm, TimestampRequestBuilder
 
-from app.bounded_http import BoundedHttp, NoReply
-from app.clock import Clock, iso
-from app.errors import BadInput
-from app.files import decode_text
+from app.installation.settings import Listed, Section, WebAddress
 from app.ledger.blobs import Blob
 from app.referee.referee import Attestation, Stamper
 from app.referee.stamp_replies import BadReply, Token, UnknownRoot, check_reply
-from app.retries import doubling, retry
 from app.rules.entries import SeasonOpen
 from app.rules.records import LIVE_MODES, Authority
-from app.settings import Listed, Section, WebAddress
+from app.system.bounded_http import BoundedHttp, NoReply
+from app.system.clock import Clock, iso
+from app.system.errors import BadInput
+from app.system.files import decode_text
+from app.system.retries import doubling, retry
 
 MAX_AUTHORITIES = 5
 MAX_ROOTS = 20

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from app.clock import whole_hour
-from app.errors import BadInput
 from app.ledger.league import League
 from app.machines.enrolment.roster import Roster, readmit
 from app.machines.start import stored_roster
@@ -14,6 +12,8 @@ from app.rules.book import HOUR
 from app.rules.entries import SeasonClose, SeasonStop
 from app.rules.records import Previous
 from app.rules.season import Season
+from app.system.clock import whole_hour
+from app.system.errors import BadInput
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from app.clock import HandClock
-from app.errors import BadInput
 from app.ledger.league import League
 from app.machines.base import Machines, Translator
 from app.machines.enrolment.roster import Roster
@@ -21,6 +19,8 @@ from app.reports.labels import PLANTED_VENUE
 from app.rules.book import STANDARD, Rules
 from app.rules.entries import Entry
 from app.rules.season import Season
+from app.system.clock import HandClock
+from app.system.errors import BadInput
 
 
 def check_deadline(seconds: float) -> None:

@@ -3,8 +3,7 @@
 import textwrap
 from collections.abc import Callable
 
-from app.clock import iso
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.league import League
 from app.ledger.store import Store
 from app.machines.field.choice import load_field
@@ -18,6 +17,7 @@ from app.reports.readability import unreadable_share
 from app.rules.entries import Answer, Fault
 from app.rules.money import cents
 from app.rules.season import Season
+from app.system.clock import iso
 
 Tell = Callable[[str], None]
 

@@ -7,8 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from app.candles.folder import check_covers, load_folder
-from app.errors import BadInput
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.league import League
 from app.ledger.store import Store
 from app.machines.enrolment.roster import enrol, machine_folders
@@ -24,6 +23,7 @@ from app.replay.saved_answers import saving_answers
 from app.rules.book import Rules
 from app.rules.records import Model
 from app.rules.season import Season
+from app.system.errors import BadInput
 
 ProgressBar = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 

@@ -5,12 +5,12 @@ from contextlib import ExitStack, closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
 
-from app.clock import iso
-from app.home import Home
+from app.installation.home import Home
 from app.machines.models import journal
 from app.machines.models.asks import Ask, Outcome
 from app.machines.models.broker import ProviderBroker
 from app.replay.recipe import Replay
+from app.system.clock import iso
 
 
 def files_of(home: Home, recipe: Replay) -> dict[str, Path]:

@@ -6,7 +6,7 @@ from functools import partial
 
 from app.rules.entries import DayClose, Entry
 from app.rules.records import RobotRef
-from app.translation import Catalogue
+from app.system.translation import Catalogue
 
 _CATALOGUE = Catalogue(__file__)
 

@@ -1,6 +1,5 @@
 """A season's public files, as a folder or as one archive. `docs/ledger-format.md` defines them."""
 
-import io
 import zipfile
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
@@ -11,8 +10,6 @@ from typing import IO
 
 import sqlalchemy as sql
 
-from app.errors import BadInput
-from app.files import durable_file
 from app.ledger import codec, tables
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.store import Store
@@ -22,6 +19,8 @@ from app.reports.labels import MODE_LABELS, demo_labels, notice
 from app.reports.pretty import pretty_json
 from app.reports.standings import standings
 from app.rules.entries import Answer, DayClose, Entry, Fault, Fill, Reading, SeasonOpen, Stamp, WriteOff
+from app.system.errors import BadInput
+from app.system.files import durable_file
 
 _BLOBS = "blobs"
 _LOG_FILES = (league_log_files.LEAVES, league_log_files.CHECKPOINT, league_log_files.COSIGNATURES)
@@ -73,11 +72,11 @@ class Export:
         self._store, self._number, self._checkpoint, self._size = store, number, checkpoint, checkpoint.size
         self._opening = next(store.entries_of(SeasonOpen, number, 0, 1))
 
-    def files(self, log_bytes: int | None = None) -> Iterator[tuple[str, Iterable[bytes]]]:
-        """Each one's name and pieces. The league's log takes at most `log_bytes`."""
+    def files(self) -> Iterator[tuple[str, Iterable[bytes]]]:
+        """Each one's name and pieces."""
         for name in ExportFile:
             yield name, self.pieces(name)
-        yield from league_log_files.log_files(self._store, self._number, self._size, log_bytes)
+        yield from league_log_files.log_files(self._store, self._number, self._size)
         for digest in _blob_hashes(self._entries(Answer, Fault, Stamp)):
             if blob := self._store.blob(digest):
                 yield f"{_BLOBS}/{digest}", [blob.data]
@@ -112,7 +111,7 @@ class Export:
     def write_zip(self, file: IO[bytes]) -> None:
         """With no times in it, so that the same season always gives the same bytes."""
         with zipfile.ZipFile(file, "w") as archive:
-            for name, pieces in self.files(league_log_files.ARCHIVE_BYTES):
+            for name, pieces in self.files():
                 member = zipfile.ZipInfo(name)
                 member.external_attr, member.compress_type = 0o100444 << 16, zipfile.ZIP_DEFLATED
                 # A member's header is written before its size is known, and only the longer form goes past 2 GB.
@@ -126,12 +125,6 @@ class Export:
 
     def _entries(self, *kinds: type[Entry]) -> Iterator[Entry]:
         return self._store.entries_of(kinds, self._number, 0, self._size)
-
-
-def season_files(store: Store, number: int) -> Iterator[tuple[str, bytes]]:
-    """Each file's name and bytes, up to the latest checkpoint. `Export` needs less memory."""
-    for name, pieces in Export(store, number).files():
-        yield name, b"".join(pieces)
 
 
 def export_folder(store: Store, number: int, out: Path) -> None:
@@ -152,13 +145,6 @@ def export_folder(store: Store, number: int, out: Path) -> None:
             (out / name).unlink()
     except OSError as error:
         raise BadInput(f"--out: {error.filename or out} can't be written: {error.strerror}.") from None
-
-
-def archive_bytes(store: Store, number: int) -> bytes:
-    """The export as a zip file, in memory."""
-    buffer = io.BytesIO()
-    Export(store, number).write_zip(buffer)
-    return buffer.getvalue()
 
 
 def archive_name(number: int) -> str:

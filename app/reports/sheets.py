@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
 
-from app.clock import iso
 from app.reports.trades import closed_trades, side_of, time_of, total
 from app.rules.entries import Entry, Fill, Reading, SeasonOpen, WriteOff
 from app.rules.money import plain
+from app.system.clock import iso
 
 Cell = str | int | Decimal | datetime | None
 
@@ -84,15 +84,3 @@ def readings_lines(opening: SeasonOpen, entries: Iterable[Entry]) -> Iterator[by
             for machine, robots in sorted(reading.values.items())
         ),
     )
-
-
-def fills_sheet(opening: SeasonOpen, entries: Iterable[Entry]) -> bytes:
-    return b"".join(fills_lines(opening, entries))
-
-
-def trades_sheet(opening: SeasonOpen, entries: Iterable[Entry]) -> bytes:
-    return b"".join(trades_lines(opening, entries))
-
-
-def readings_sheet(opening: SeasonOpen, entries: Iterable[Entry]) -> bytes:
-    return b"".join(readings_lines(opening, entries))

@@ -10,7 +10,7 @@ from app.reports.labels import notice
 from app.rules.closing import rank
 from app.rules.entries import SeasonClose, SeasonStop
 from app.rules.money import cents, plain
-from app.rules.records import Mode, Result
+from app.rules.records import MachineResult, Mode
 from app.rules.season import Machine, Season
 
 
@@ -88,7 +88,7 @@ def standings(season: Season) -> Standings:
     )
 
 
-def _standing(machine: Machine, result: Result, closed: bool) -> MachineStanding:
+def _standing(machine: Machine, result: MachineResult, closed: bool) -> MachineStanding:
     trades = machine.trades
     return MachineStanding(
         name=machine.name,

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-from app.home import Home
+from app.installation.home import Home
+from app.installation.liveness import BackupLiveness, RefereeLiveness, read_liveness
 from app.ledger import notices
 from app.ledger.store import Store
-from app.liveness import BackupLiveness, RefereeLiveness, read_liveness
 from app.rules import entries as kinds
 from app.rules.book import HOUR, STANDARD
 from app.rules.entries import Entry

@@ -20,8 +20,8 @@ from app.reports.trades import side_of
 from app.rules import entries as kinds
 from app.rules.days import change
 from app.rules.money import ZERO, cents
-from app.text import printable
-from app.translation import Catalogue
+from app.system.text import printable
+from app.system.translation import Catalogue
 
 TOLD_IN_FULL = 2  # of a day's births, of its deaths and of its brakes; the rest are counted
 _QUOTED_CHARACTERS = 140
@@ -41,8 +41,8 @@ Sentence = list[Part]
 
 def day_story(view: SeasonView, day: int, entries: Sequence[kinds.Entry], language: str = "en") -> list[list[Sentence]]:
     """Its paragraphs. `entries` are those of `view.day_span(day)`."""
-    teller = _Teller(view, day, entries, language)
-    paragraphs = teller.movers(), teller.births(), teller.deaths(), teller.brakes(), teller.totals()
+    story = _DayStory(view, day, entries, language)
+    paragraphs = story.movers(), story.births(), story.deaths(), story.brakes(), story.totals()
     return [sentences for sentences in map(list, paragraphs) if sentences]
 
 
@@ -87,7 +87,7 @@ def _coin(product: str) -> str:
     return product.removesuffix("-USD")
 
 
-class _Teller:
+class _DayStory:
     def __init__(self, view: SeasonView, day: int, entries: Sequence[kinds.Entry], language: str) -> None:
         self._view, self._day, self._entries, self._language = view, day, entries, language
         self._rules = view.season.rules

@@ -8,7 +8,7 @@ from app.rules.book import Rules
 from app.rules.days import close_day
 from app.rules.entries import SeasonClose, SeasonStop
 from app.rules.money import ZERO, divide_down, exact
-from app.rules.records import Gates, Result
+from app.rules.records import Gates, MachineResult
 from app.rules.season import Machine, Season
 from app.rules.step import Step
 
@@ -25,7 +25,7 @@ def gates(machine: Machine, benchmark: Decimal, rules: Rules) -> Gates:
 
 
 @exact
-def rank(machines: Sequence[Machine], benchmark: Decimal, rules: Rules) -> tuple[Result, ...]:
+def rank(machines: Sequence[Machine], benchmark: Decimal, rules: Rules) -> tuple[MachineResult, ...]:
     """The results if the season closed on these values, best first and ties by name."""
     ordered = sorted(machines, key=lambda machine: (-machine.value, machine.name))
     values = [machine.value for machine in ordered]
@@ -34,7 +34,7 @@ def rank(machines: Sequence[Machine], benchmark: Decimal, rules: Rules) -> tuple
         ahead, tied = values.index(machine.value), values.count(machine.value)
         passed = gates(machine, benchmark, rules)
         results.append(
-            Result(
+            MachineResult(
                 machine=machine.name,
                 rank=ahead + 1,
                 points=divide_down(Decimal(sum(rules.points[ahead : ahead + tied])), Decimal(tied)),
@@ -46,7 +46,7 @@ def rank(machines: Sequence[Machine], benchmark: Decimal, rules: Rules) -> tuple
     return tuple(results)
 
 
-def champion(season: Season, results: Sequence[Result]) -> str | None:
+def champion(season: Season, results: Sequence[MachineResult]) -> str | None:
     graduates = [
         (result.rank, season.machines[result.machine].drawdown.share, result.machine)
         for result in results

@@ -18,12 +18,12 @@ from app.rules.records import (
     FaultCause,
     Forced,
     GapCause,
+    MachineResult,
     Mode,
     ModelCall,
     Previous,
     Quote,
     RefusalCause,
-    Result,
     RobotRef,
     Side,
 )
@@ -201,7 +201,7 @@ class DayClose(HourEntry, frozen=True, kw_only=True, tag="day_close"):
 
 
 class SeasonClose(HourEntry, frozen=True, kw_only=True, tag="season_close"):
-    results: tuple[Result, ...]
+    results: tuple[MachineResult, ...]
     champion: str | None
     benchmark: Decimal
     covered_hours: int

@@ -28,7 +28,9 @@ def fill(season: Season, quotes: Mapping[str, Quote], sought_at: datetime | None
     step = Step(season, "fills")
     hour, rules = step.hour, season.rules
     opens, closes = fill_window(hour, rules)
-    if bool(quotes) if sought_at is None else not opens <= sought_at < closes:
+    sought_in_time = sought_at is not None and opens <= sought_at < closes
+    missed_the_window = sought_at is None and not quotes
+    if not sought_in_time and not missed_the_window:
         raise OutOfTurn(f"quotes sought at {sought_at} are outside their window")
     valid = {
         coin: quotes[coin] for coin in season.opening.coins if coin in quotes and is_valid(quotes[coin], hour, rules)

@@ -153,7 +153,7 @@ class Gates(Record, frozen=True, kw_only=True):
         return self.profit and self.trades and self.profit_factor and self.drawdown and self.beats_btc
 
 
-class Result(Record, frozen=True, kw_only=True):
+class MachineResult(Record, frozen=True, kw_only=True):
     """One machine's place in a season."""
 
     machine: str

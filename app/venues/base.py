@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Protocol
 
 from app.rules.records import Quote
-from app.series import HOUR_SECONDS, Series
+from app.rules.series import HOUR_SECONDS, Series
 
 TIMEOUT_SECONDS = 5.0
 """What a call may take. The referee plans its deadlines by it."""

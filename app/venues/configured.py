@@ -1,7 +1,7 @@
 """The venue that the settings choose. Outside this package, nothing else names an exchange."""
 
-from app.errors import BadInput
-from app.settings import Settings
+from app.installation.settings import Settings
+from app.system.errors import BadInput
 from app.venues.account import Account, Key
 from app.venues.base import MirrorVenue, Venue
 from app.venues.coinbase import client

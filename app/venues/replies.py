@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from app.rules.money import trimmed, within_limits
 from app.rules.records import Candle
-from app.series import Series, candle_problem
+from app.rules.series import Series, candle_problem
 
 SENSELESS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 """What reading a reply of the wrong shape raises."""

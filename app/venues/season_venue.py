@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
+from app.installation.settings import Settings
 from app.rules.records import Quote
-from app.series import HOUR_SECONDS, Series
-from app.settings import Settings
+from app.rules.series import HOUR_SECONDS, Series
 from app.venues.configured import as_recorded, open_venue, venue_name
 
 

@@ -11,13 +11,13 @@ from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import Any, TypeVar
 
-from app import deadline
-from app.clock import whole_second
-from app.errors import BadInput
 from app.rules.book import STANDARD
 from app.rules.records import Quote
-from app.series import HOUR_SECONDS, Series
-from app.text import excerpt
+from app.rules.series import HOUR_SECONDS, Series
+from app.system import deadline
+from app.system.clock import whole_second
+from app.system.errors import BadInput
+from app.system.text import excerpt
 from app.venues.base import PAGE_CANDLES, TIMEOUT_SECONDS, VenueError
 from app.venues.replies import SENSELESS, number, sound_candles
 

@@ -81,7 +81,7 @@ class Admission:
             if found["download"]:
                 return "downloads"
             with suppress(Exception):  # the route meets the same failure, and answers it properly
-                if found["season"] != str((await self._site.follower.head()).season):
+                if found["season"] != str((await self._site.season_cache.head()).season):
                     return "old seasons"
         return "ordinary"
 

@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager, closing
 from fastapi import FastAPI
 
 from app import __version__
-from app.clock import Clock
-from app.home import Home
+from app.installation.home import Home
+from app.installation.settings import Settings
 from app.reports.labels import ANY_PRICES_NOTICE
-from app.settings import Settings
+from app.system.clock import Clock
 from app.web import assets, errors, features, typed
 from app.web.admission import Admission
 from app.web.caching import ReplyCache
@@ -24,7 +24,7 @@ def create_app(home: Home, clock: Clock | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with site.store, closing(site.follower):
+        with site.store, closing(site.season_cache):
             yield
 
     app = FastAPI(

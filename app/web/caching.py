@@ -75,7 +75,7 @@ class ReplyCache:
 
     async def _usable(self, key: Key) -> _Kept | None:
         try:
-            head = await self._site.follower.head()
+            head = await self._site.season_cache.head()
         except Exception:
             return None  # the route meets the same failure, and answers it properly
         kept = self._kept.get(key)

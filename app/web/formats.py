@@ -11,8 +11,8 @@ from functools import lru_cache, wraps
 from babel import dates, lists, numbers
 from markupsafe import Markup
 
-from app.clock import iso
 from app.rules.money import cents
+from app.system.clock import iso
 from app.web.language import Reader, current
 
 Number = Decimal | Fraction | float | int | str

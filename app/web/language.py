@@ -12,7 +12,7 @@ from babel import Locale, localedata
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
-from app.translation import Catalogue
+from app.system.translation import Catalogue
 
 Language = Literal["en", "es"]
 LANGUAGES: dict[Language, str] = {"en": "English", "es": "Español"}

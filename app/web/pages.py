@@ -108,8 +108,8 @@ def _league(request: Request) -> dict[str, object]:
         return unknown
     site = site_of(request)
     try:
-        head = getattr(request.state, MADE_AT_HEAD, None) or from_thread.run(site.follower.head)
-        latest = site.follower.view(head.season, head) if head.season else None
+        head = getattr(request.state, MADE_AT_HEAD, None) or from_thread.run(site.season_cache.head)
+        latest = site.season_cache.view(head.season, head) if head.season else None
     except (NoEventLoopError, Unavailable, PoolTimeout):
         return unknown
     mode = latest.opening.mode if latest else "live"

@@ -30,7 +30,7 @@ class Public:
     head: Head
 
     def season(self, number: int) -> SeasonView:
-        view = self.site.follower.view(number, self.head) if number <= (self.head.season or 0) else None
+        view = self.site.season_cache.view(number, self.head) if number <= (self.head.season or 0) else None
         if view is None:
             raise HTTPException(404, N_("There is no such season."))
         return view
@@ -67,7 +67,7 @@ class Public:
 
 
 async def _public(request: Request, site: TheSite) -> Public:
-    head = await site.follower.head()
+    head = await site.season_cache.head()
     setattr(request.state, MADE_AT_HEAD, head)
     return Public(request, site, head)
 

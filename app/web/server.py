@@ -10,15 +10,15 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
-from app import environment, logs
-from app.errors import BadInput
 from app.evidence import worker
-from app.home import Home
+from app.installation import environment, logs
+from app.installation.home import Home
+from app.installation.settings import Settings
+from app.installation.site_address import noting_address
 from app.ledger.cosignatures import listed_witnesses
 from app.ledger.store import Store
 from app.referee.dead_replays import end_dead_replays
-from app.settings import Settings
-from app.site_address import noting_address
+from app.system.errors import BadInput
 from app.web.application import create_app
 
 

@@ -7,10 +7,10 @@ from typing import Annotated, ClassVar, Self
 
 from fastapi import Depends, Request
 
-from app.clock import Clock, RealClock
-from app.home import Home
+from app.installation.home import Home
+from app.installation.settings import Settings, without_credentials
 from app.ledger.store import Store
-from app.settings import Settings, without_credentials
+from app.system.clock import Clock, RealClock
 from app.web.formats import printable
 from app.web.language import Language, gettext
 from app.web.season_cache import SeasonCache
@@ -50,7 +50,7 @@ class Site:
         return without_credentials(self.public_url or "") + address
 
     @cached_property
-    def follower(self) -> SeasonCache:
+    def season_cache(self) -> SeasonCache:
         return SeasonCache(self.store)
 
 

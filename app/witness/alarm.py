@@ -1,10 +1,10 @@
 """The two ways in which a visit goes wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
-from app.errors import CheckFailed
+from app.system.errors import CheckFailed
 from league_verify.notes import Checkpoint
 
 AlarmKind = Literal[
@@ -12,6 +12,9 @@ AlarmKind = Literal[
 ]
 Evidence = Mapping[str, str | bytes | Path]
 """Files to keep, by name. A path is moved."""
+
+SayOnce = Callable[[str, str], None]
+"""Given a topic and a message, which is not repeated."""
 
 
 class Alarm(CheckFailed):
@@ -22,7 +25,7 @@ class Alarm(CheckFailed):
         self.kind, self.evidence = kind, dict(evidence or {})
 
 
-class Silence(Exception):
+class NoUsableAnswer(Exception):
     """The site gave no usable answer, which proves nothing. Its text completes "The site …"."""
 
 

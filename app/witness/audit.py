@@ -9,8 +9,8 @@ from typing import Annotated, TypeVar
 
 import msgspec
 
-from app.clock import iso
-from app.errors import BadInput
+from app.system.clock import iso
+from app.system.errors import BadInput
 from app.witness.alarm import Alarm, AlarmKind
 from app.witness.record import SeasonRecord, Time
 from league_verify.notes import NoteError, open_checkpoint

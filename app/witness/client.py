@@ -3,11 +3,11 @@
 from base64 import b64encode
 from datetime import datetime
 
-from app.bounded_http import BoundedHttp, NoReply, Reply
-from app.errors import BadInput
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.cosignatures import MAX_SECONDS_AHEAD, MAX_WITNESSES, Cosignature, WitnessSettings
 from app.ledger.league_log import LeagueLog
+from app.system.bounded_http import BoundedHttp, NoReply, Reply
+from app.system.errors import BadInput
 from league_verify import UsageError
 from league_verify.doubt.policy import ListedWitness, Policy, read_policy
 from league_verify.notes import NoteError, open_cosignature, signs_as

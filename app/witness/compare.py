@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.errors import BadInput
-from app.text import excerpt
+from app.system.errors import BadInput
+from app.system.text import excerpt
 from app.witness.alarm import Alarm
 from app.witness.audit import Audit, audited, check_link
 from app.witness.folder import Folder

@@ -10,8 +10,8 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, load_pem_private_key
 
-from app.errors import BadInput
-from app.files import decode_text, write_durably
+from app.system.errors import BadInput
+from app.system.files import decode_text, write_durably
 from league_verify.notes import WITNESS_KEY, Key
 
 

@@ -17,10 +17,10 @@ from typing import TypeVar
 
 import msgspec
 
-from app.clock import iso
-from app.errors import BadInput
-from app.file_lock import Held, take_lock
-from app.files import append_lines, decode_text, write_durably
+from app.system.clock import iso
+from app.system.errors import BadInput
+from app.system.file_lock import Held, take_lock
+from app.system.files import append_lines, decode_text, write_durably
 from app.witness.alarm import Alarm
 from app.witness.record import Time
 from league_verify.notes import Key, NoteError, parse_key

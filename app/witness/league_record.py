@@ -13,11 +13,11 @@ from pathlib import Path
 
 import msgspec
 
-from app.errors import BadInput
-from app.files import append_lines, write_durably
 from app.ledger.league_log import Leaf
 from app.reports.league_log_files import CHECKPOINT, LEAVES
-from app.witness.alarm import Alarm, Silence, both
+from app.system.errors import BadInput
+from app.system.files import append_lines, write_durably
+from app.witness.alarm import Alarm, NoUsableAnswer, both
 from app.witness.lines import keep_first, read_lines
 from app.witness.record import SeasonRecord
 from app.witness.remote import Remote
@@ -104,13 +104,13 @@ class LeagueRecord:
             self._roots.append(self._tree.root())
             self._unread.append(body)
 
-    def _explain(self, shown: Checkpoint, leaves: Sequence[str]) -> Alarm | Silence:
+    def _explain(self, shown: Checkpoint, leaves: Sequence[str]) -> Alarm | NoUsableAnswer:
         """All of the site's leaves tell a rewritten log from a bad download."""
         held = self.latest
         if held and _root_after(Tree(), leaves) == shown.root and _root_after(Tree(), leaves[: held.size]) != held.root:
             evidence = {**both(held, shown), f"shown.{LEAVES}": b"\n".join([*_rows(leaves, 0), b""]).decode()}
             return Alarm("rewrite", "The league rewrote the past of its lifelong log, and signed it.", evidence)
-        return Silence("does not give the leaves of the league's log that it signed")
+        return NoUsableAnswer("does not give the leaves of the league's log that it signed")
 
     def _note(self, name: str) -> Checkpoint | None:
         path = self._folder / name

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from app.errors import BadInput
+from app.system.errors import BadInput
 
 MAX_LINE_BYTES = 4 << 20
 

@@ -16,8 +16,8 @@ from typing import Annotated
 
 import msgspec
 
-from app.errors import BadInput
-from app.files import append_lines, write_durably
+from app.system.errors import BadInput
+from app.system.files import append_lines, write_durably
 from app.witness.alarm import Alarm, both
 from app.witness.lines import keep_first, read_lines
 from league_verify.notes import Checkpoint, Key, NoteError, open_checkpoint

@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from app.clock import Clock, whole_second
+from app.system.clock import Clock, whole_second
 from app.witness.alarm import Alarm
 from app.witness.cosigner import Cosigner
 from app.witness.folder import Folder

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from app.clock import Clock, iso, whole_second
-from app.errors import BadInput, CheckFailed
-from app.witness.alarm import Alarm, Silence
+from app.system.clock import Clock, iso, whole_second
+from app.system.errors import BadInput, CheckFailed
+from app.witness.alarm import Alarm, NoUsableAnswer
 from app.witness.audit import Audit, Seal, audited, check_link
-from app.witness.chores import BlobFetcher, Courier
+from app.witness.blob_fetcher import BlobFetcher
+from app.witness.cosignature_sender import CosignatureSender
 from app.witness.cosigner import Cosigner
 from app.witness.folder import Folder, RaisedAlarm, Visit
 from app.witness.follow import follow
@@ -64,7 +65,7 @@ class Watcher:
             raise BadInput(f"--key: {folder.path} has pinned another key, {folder.key}. Choose another --dir.")
         self._seasons: dict[int, Audit] = {}
         self._said: dict[str, str] = {}
-        self._courier = Courier(cosigner, remote, self._say_once) if cosigner else None
+        self._cosignature_sender = CosignatureSender(cosigner, remote, self._say_once) if cosigner else None
         self._blobs = BlobFetcher(remote, clock, self._say_once)
         self.league = LeagueRecord(folder.path, folder.key) if folder.key else None
         self._visits = 0
@@ -72,15 +73,15 @@ class Watcher:
         self.has_more = False  # blobs are left for the next visit, for lack of time
 
     def visit(self) -> None:
-        """Raises `Silence`, after which it may be called again, or `AlarmStands`."""
+        """Raises `NoUsableAnswer`, after which it may be called again, or `AlarmStands`."""
         if raised := self._folder.raised():
             raise AlarmStands(raised, self._folder)
         try:
             self._visit()
         except Alarm as alarm:
             raise AlarmStands(self._folder.keep(alarm, self._now()), self._folder) from None
-        except Silence as silence:
-            self._silent = self._silent or (self._now(), str(silence))
+        except NoUsableAnswer as no_answer:
+            self._silent = self._silent or (self._now(), str(no_answer))
             raise
         finally:
             self._folder.download.unlink(missing_ok=True)
@@ -97,8 +98,8 @@ class Watcher:
         while True:
             try:
                 self.visit()
-            except Silence as silence:
-                self._say_once("silence", f"The site {silence}. Trying again every {every_seconds:g} s.")
+            except NoUsableAnswer as no_answer:
+                self._say_once("silence", f"The site {no_answer}. Trying again every {every_seconds:g} s.")
             self._clock.sleep(every_seconds)
 
     def summary(self) -> list[SeasonSummary]:
@@ -126,10 +127,10 @@ class Watcher:
                 held = self._season(number).record.tree.size
                 if number in (listed[-1], turn) or self._visits == 1 or overview.sizes[number] > held:
                     self._catch_up(self._season(number))
-            except Silence as silence:
+            except NoUsableAnswer as no_answer:
                 if self._clock.now() - asked_at > CHORE_TIME:
                     raise
-                trouble = silence  # one withheld season must not blind the witness to the next
+                trouble = no_answer  # one withheld season must not blind the witness to the next
         for number in [number for number, audit in self._seasons.items() if audit.opening and number > 1]:
             check_link(self._season(number - 1), self._seasons[number])
         if trouble:
@@ -138,8 +139,8 @@ class Watcher:
         self._follow_league_log()
         until = self._clock.now() + CHORE_TIME
         for number, audit in sorted(self._seasons.items(), reverse=True):
-            if self._courier:
-                self._courier.cosign(audit.record, self._now())
+            if self._cosignature_sender:
+                self._cosignature_sender.cosign(audit.record, self._now())
             self.has_more |= self._blobs.fetch(audit, until)
             if (link := audit.opening and audit.opening.previous) and link.ending == "abandoned":
                 self._say_once(f"link {number}", f"The league says that it abandoned season {link.season}.")
@@ -148,8 +149,8 @@ class Watcher:
         assert self.league is not None
         try:
             self.league.follow(self._remote)
-        except Silence as silence:
-            self._say_once("league's log", f"The site {silence}. The seasons are still being followed.")
+        except NoUsableAnswer as no_answer:
+            self._say_once("league's log", f"The site {no_answer}. The seasons are still being followed.")
         self.league.check_leaves(lambda number: self._seasons[number].record if number in self._seasons else None)
 
     def _season(self, number: int) -> Audit:
@@ -164,7 +165,7 @@ class Watcher:
     def _pin(self, overview: Overview) -> None:
         folder, shown, url = self._folder, overview.key, self._remote.url
         if shown is None:
-            raise Silence("has announced no season yet" if folder.key is None else "no longer shows any season")
+            raise NoUsableAnswer("has announced no season yet" if folder.key is None else "no longer shows any season")
         if folder.key is None:
             if self._given_key and not _same_league(self._given_key, shown):
                 raise CheckFailed(f"{url} shows the key {shown}, which is not the one given with --key.")

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from app.errors import BadInput
 from app.ledger.blobs import Blob
 from app.machines import runtime
 from app.machines.base import HISTORY_CANDLES
 from app.machines.enrolment import parameters, snapshot
 from app.machines.enrolment.manifest import FILE_NAME, Manifest, manifest_in
 from app.rules.records import Entrant
+from app.system.errors import BadInput
 from league_sdk import Machine
 from league_sdk._history import MAX_HOURS
 from league_sdk._parameters import Value, parameters_of

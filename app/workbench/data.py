@@ -14,9 +14,9 @@ from app.candles.reader import CandleFile, Options, read_candle_files
 from app.candles.reader.candle_file import SeveralCoins
 from app.candles.reader.source import MAX_ROWS, Source, text_source
 from app.candles.reader.symbols import coin_named, coin_of, other_quote, pair_in, stablecoin_note, stated_symbol
-from app.errors import BadInput
 from app.market.base import coin_list
 from app.rules.book import STANDARD
+from app.system.errors import BadInput
 
 _BITCOIN = STANDARD.guardian_coin
 _FIRST_EPOCH = 3e8  # a smaller number is no time

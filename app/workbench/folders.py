@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from unittest.mock import patch
 
-from app.errors import BadInput
+from app.system.errors import BadInput
 from league_sdk import Machine
 
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from app.clock import Clock
 from app.machines import messages
 from app.machines.base import Machines, Question, Replies
 from app.machines.replies import Misbehaved, parse_decisions, parse_line
 from app.rules.births import has_earned
 from app.rules.records import Answered, Reply
 from app.rules.season import Robot
+from app.system.clock import Clock
 from app.workbench.contestants import Contestant, Folder
 from app.workbench.folders import Surroundings
 from league_sdk import Candle, Machine
@@ -76,7 +76,9 @@ class Player:
             self._robots = [vars(robot).copy() for robot in message["robots"]]
             may_change = self._model or any(has_earned(robot, season.rules) for robot in machine.robots.values())
             self._told_of = None if may_change else machine.robots
-        answer = self.machine._on_hour(message) if self._around is None else self._call(self.machine._on_hour, message)
+        answer = (
+            self.machine.answer_hour(message) if self._around is None else self._call(self.machine.answer_hour, message)
+        )
         decisions: list[dict[str, Any]] = answer["decisions"]
         return decisions
 
@@ -126,7 +128,7 @@ class InProcess:
 
     def _history(self, question: Question, candles: int) -> msgspec.Raw:
         if candles not in self._histories:  # all start in the first hour
-            self._histories[candles] = messages.history_part(question.history_of(candles))
+            self._histories[candles] = messages.history_part(question.history(candles))
         return self._histories[candles]
 
 

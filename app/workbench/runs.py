@@ -17,16 +17,16 @@ import msgspec
 
 import league_sdk
 from app import __version__
-from app.errors import BadInput, CheckFailed
-from app.evidence.jobs import run_jobs
 from app.evidence.statistics.stats import changes
-from app.files import append_lines
-from app.lab.bench import writing
 from app.lab.jobs import digest
 from app.lab.periods import Window
+from app.lab.runner import writing
 from app.lab.search.variants import Trial, Values
 from app.machines.enrolment import parameters, snapshot
 from app.rules.entries import DayClose
+from app.system.errors import BadInput, CheckFailed
+from app.system.files import append_lines
+from app.system.jobs import run_jobs
 from app.workbench import season
 from app.workbench.contestants import Contestant, Folder
 from app.workbench.fingerprint import file_versions, fingerprint, is_authors

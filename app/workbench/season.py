@@ -11,8 +11,6 @@ from pathlib import Path
 
 from msgspec import structs
 
-from app.clock import HandClock, iso
-from app.errors import BadInput
 from app.lab.periods import Window
 from app.ledger.blobs import Blob
 from app.machines.base import Machines
@@ -24,6 +22,8 @@ from app.replay.recipe import Replay
 from app.rules.entries import Entry, Fault
 from app.rules.records import Entrant
 from app.rules.season import Season
+from app.system.clock import HandClock, iso
+from app.system.errors import BadInput
 from app.workbench.contestants import Contestant, Folder
 from app.workbench.in_process import InProcess, ModelFunction, Player
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from app.charts import layout
-from app.evidence.record import Tape, Track, read_season
+from app.evidence.record import Performance, SeasonFacts, read_season
 from app.evidence.reports.report import Evidence, MachineEvidence
 from app.lab.charts import Line, Plot, curve
 from app.lab.report import CHANGE, NUMBER, SHARE, Report, Section, Table, settings_of, written
@@ -27,7 +27,7 @@ def labels(*, sandboxed: bool) -> tuple[str, ...]:
 
 
 def tear_sheet(outcome: Outcome, evidence: Evidence, warnings: Sequence[str]) -> Report:
-    (tape, tracks), table = read_season(outcome.entries), standings(outcome.season)
+    (facts, performances), table = read_season(outcome.entries), standings(outcome.season)
     rows = [
         [
             each.name,
@@ -39,22 +39,22 @@ def tear_sheet(outcome: Outcome, evidence: Evidence, warnings: Sequence[str]) ->
         ]
         for each in table.machines
     ]
-    shown = {each.name: tracks[each.name] for each in table.machines} | {"Bitcoin held": tape.benchmark}
+    shown = {each.name: performances[each.name] for each in table.machines} | {"Bitcoin held": facts.benchmark}
     first = table.machines[0]
     overview = Section(
         "Standings",
         evidence.machines[0].label,
         f"{first.name} ends with ${first.value}, and Bitcoin held with ${table.benchmark}.",
-        [Plot("Value", [curve(name, tape.curve(track).tolist()) for name, track in shown.items()])],
+        [Plot("Value", [curve(name, facts.curve(performance).tolist()) for name, performance in shown.items()])],
         [Table(("Machine", "Value", "Trades", "Fees", "Drawdown", "Gates"), rows)],
     )
-    sections = [overview, *(_section(outcome, tape, tracks[each.name], each) for each in evidence.machines)]
-    settings, modes = settings_of([], [outcome.window], tape.opening.seed), labels(sandboxed=not outcome.plotted)
+    sections = [overview, *(_section(outcome, facts, performances[each.name], each) for each in evidence.machines)]
+    settings, modes = settings_of([], [outcome.window], facts.opening.seed), labels(sandboxed=not outcome.plotted)
     return Report("replay", "Tear sheet", _METHOD, settings, {}, sections, modes, warnings=list(warnings))
 
 
-def _section(outcome: Outcome, tape: Tape, track: Track, found: MachineEvidence) -> Section:
-    card, falls = found.scorecard, layout.drawdowns(tape.curve(track).tolist(), tape.stake)
+def _section(outcome: Outcome, facts: SeasonFacts, performance: Performance, found: MachineEvidence) -> Section:
+    card, falls = found.scorecard, layout.drawdowns(facts.curve(performance).tolist(), facts.stake)
     figures = [
         ["Return", CHANGE.format(card.total_return)],
         ["Sharpe ratio", written(card.sharpe, NUMBER)],
@@ -66,13 +66,15 @@ def _section(outcome: Outcome, tape: Tape, track: Track, found: MachineEvidence)
     trades = "\n".join(
         f"{trade.opening.time:%Y-%m-%d %H:%M} {trade.opening.robot} {trade.opening.coin} {trade.result:+.2f}\n"
         f"  in: {trade.opening.reason}\n  out: {getattr(trade.fills[-1], 'reason', 'Written off.')}"
-        for trade in track.trades[-_MAX_TRADES:]
+        for trade in performance.trades[-_MAX_TRADES:]
     )
     charts = [
         *_price_charts(outcome, found.name),
         Plot("Fall from its peak", [curve(found.name, falls)], y_style="{:.1%}"),
     ]
-    quotes = [(f"Its last {min(len(track.trades), _MAX_TRADES)} trades, with their reasons", trades)] if trades else []
+    quotes = (
+        [(f"Its last {min(len(performance.trades), _MAX_TRADES)} trades, with their reasons", trades)] if trades else []
+    )
     return Section(found.name, found.label, found.sentence, charts, [Table(("Figure", "Value"), figures)], quotes)
 
 

@@ -10,9 +10,9 @@ from app.authoring import scaffold, sources
 from app.authoring.check import check
 from app.authoring.packing import pack
 from app.authoring.sources import machine_from
-from app.errors import BadInput
 from app.ledger.league import League
 from app.machines.enrolment import snapshot
+from app.system.errors import BadInput
 from app.web.application import create_app
 from tests.support.authoring import machine
 from tests.support.commands import assert_refused, league

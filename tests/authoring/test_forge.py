@@ -5,10 +5,10 @@ import pytest
 
 from app.authoring import forge, strategy
 from app.authoring.templates import forged
-from app.errors import BadInput
 from app.machines.enrolment.manifest import parse_manifest
 from app.market.synthetic import generate
 from app.rules.entries import Fill
+from app.system.errors import BadInput
 from league_sdk import Candle, History
 from tests.support.authoring import example
 from tests.support.house import of_kind, play, variant

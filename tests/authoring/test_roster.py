@@ -3,11 +3,11 @@ import shlex
 import pytest
 
 from app.authoring import scaffold
-from app.errors import BadInput
-from app.files import bundled
 from app.machines.enrolment import next_roster
 from app.machines.enrolment.next_roster import folders_for
 from app.market.synthetic import generate
+from app.system.errors import BadInput
+from app.system.files import bundled
 from tests.support.authoring import example, machine
 from tests.support.commands import assert_refused, league, league_json
 from tests.support.house import HOUSE

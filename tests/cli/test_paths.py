@@ -3,9 +3,9 @@
 import pytest
 
 from app.cli.main import main
-from app.errors import BadInput
-from app.home import practice_home
-from app.settings import Settings
+from app.installation.home import practice_home
+from app.installation.settings import Settings
+from app.system.errors import BadInput
 from tests.support.seasons import generated_game
 
 REFUSED = "x" * 300  # too long a name fails as a forbidden folder does, even for root

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from app.cli.main import main
-from app.home import Home
+from app.installation.home import Home
 from app.rules.book import HOUR
 from tests.support.commands import league, league_json
 from tests.support.postgres import free_port

@@ -1,7 +1,7 @@
 import pytest
 
-from app.errors import BadInput
-from app.settings import Settings
+from app.installation.settings import Settings
+from app.system.errors import BadInput
 
 TEXT = """# ajustes de mañana
 LEAGUE_LANGUAGE = "es"\t

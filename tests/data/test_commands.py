@@ -9,9 +9,9 @@ from msgspec import structs
 from app.candles.folder import load_folder
 from app.candles.library import Download, import_file
 from app.candles.reader import read_candle_file
-from app.clock import HandClock
-from app.errors import BadInput
 from app.rules.book import DAY, HOUR, STANDARD
+from app.system.clock import HandClock
+from app.system.errors import BadInput
 from app.venues.base import VenueError
 from app.venues.coinbase.public import CoinbaseVenue
 from tests.data.test_reader import CANDLES, FIRST, FORMS, HEADER, by_seconds, make, text

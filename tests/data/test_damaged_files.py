@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.candles.reader import read_candle_file, rows
-from app.errors import BadInput
-from app.series import candle_problem
+from app.rules.series import candle_problem
+from app.system.errors import BadInput
 from tests.data.test_reader import FORMS
 
 PIECES = [

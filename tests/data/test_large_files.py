@@ -7,7 +7,7 @@ import pytest
 
 from app.candles import library
 from app.candles.reader import json_rows, read_candle_file, rows, source
-from app.errors import BadInput
+from app.system.errors import BadInput
 from tests.data.test_reader import ARRAYS, CANDLES, FIRST, FORMS, HOUR, by_seconds, make, text, zipped
 
 

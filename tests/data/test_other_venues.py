@@ -9,8 +9,7 @@ import ccxt
 import pytest
 
 from app.candles.outside import VenueHistory
-from app.clock import HandClock
-from app.errors import BadInput
+from app.installation.settings import Settings
 from app.market.live import LiveMarket
 from app.market.synthetic import generate
 from app.operations import opening_summary
@@ -18,7 +17,8 @@ from app.operations.processes.launch import Launch
 from app.reports.export import export_folder
 from app.rules.book import DAY, HOUR, STANDARD, Rules
 from app.rules.entries import Fill
-from app.settings import Settings
+from app.system.clock import HandClock
+from app.system.errors import BadInput
 from app.venues.base import VenueError
 from app.venues.configured import check_venue, open_venue, venue_name
 from app.venues.season_venue import SeasonVenue

@@ -13,8 +13,8 @@ import pytest
 
 from app.candles.reader import Options, read_candle_file
 from app.candles.reader.candle_file import spelled
-from app.errors import BadInput
 from app.rules.records import Candle
+from app.system.errors import BadInput
 
 FIRST = datetime(2025, 2, 11, 20, tzinfo=UTC)
 HEADER = "time,open,high,low,close,volume"

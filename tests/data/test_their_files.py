@@ -9,8 +9,8 @@ import pytest
 import league_lab
 from app.candles.folder import load_folder
 from app.candles.reader import Options, read_candle_file, source
-from app.errors import BadInput
 from app.rules.book import STANDARD
+from app.system.errors import BadInput
 from tests.data.test_reader import ARRAYS, CANDLES, NAMES, by_seconds, text, zipped
 from tests.support.commands import assert_refused, league
 

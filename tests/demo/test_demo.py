@@ -11,7 +11,7 @@ from app.replay.request import play
 from app.reports.export import export_folder
 from app.reports.labels import PLANTED_LABEL, SCRIPTED_LABEL
 from app.rules import entries as kinds
-from app.series import candle_problem
+from app.rules.series import candle_problem
 from app.web.application import create_app
 from league_verify import verify
 from tests.support.commands import league

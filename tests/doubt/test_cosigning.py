@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.high_water import WouldFork
 from app.ledger.league_log import LeagueLog
 from app.ledger.store import Store

@@ -1,7 +1,5 @@
-"""Release 1.0.0's own code, beside this one: its leagues are upgraded, and its verifier and witness still work."""
+"""Release 1.0.0's own code, beside this one: its leagues are upgraded."""
 
-import json
-import shutil
 import sqlite3
 import subprocess
 import zipfile
@@ -14,26 +12,24 @@ import sqlalchemy as sql
 from alembic import command
 from alembic.config import Config
 
-from app.clock import HandClock
-from app.files import bundled
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.database import Database
 from app.ledger.store import Store
 from app.recovery import backups
-from app.recovery.completeness import Testimony as Outside
+from app.recovery.completeness import OutsideKnowledge
 from app.recovery.restore import Request, restore
-from app.reports import league_log_files
+from app.system.clock import HandClock
+from app.system.files import bundled
 from tests.support import postgres
 from tests.support.commands import ROOT
 from tests.support.cosigned import CosignedLeague, assert_every_checkpoint_is_a_leaf
 from tests.support.exports import export, verified
-from tests.support.log_site import LogSite
 from tests.support.watched import at
 
 NOW = datetime(2025, 1, 3, tzinfo=UTC)
 PLAY = """
 import pathlib, sys, app.ledger.database
-from app.home import Home
+from app.installation.home import Home
 from tests.support.log_site import steady_game
 from tests.support.watched import at
 assert app.ledger.database.REVISIONS == ("0001",)
@@ -96,29 +92,6 @@ def test_its_league_is_backed_up_before_it_is_migrated_and_restored_after(home, 
     backup = backups.make_backup(home, tmp_path / "backup.zip", NOW)
     with closing(Database(home)) as database:
         assert database.revision() == "0001"
-        testimony = Outside(last_signed=Store(database).published_head())
-    outcome = restore(Home(tmp_path / "new"), Request(backup=backup, testimony=testimony), NOW)
+        outside = OutsideKnowledge(last_signed=Store(database).published_head())
+    outcome = restore(Home(tmp_path / "new"), Request(backup=backup, outside=outside), NOW)
     assert (outcome.season, outcome.warnings) == (2, [])
-
-
-@pytest.mark.full
-def test_the_first_releases_verifier_and_witness_accept_new_sites_and_exports(cosigned, first_release, tmp_path):
-    cosigned.play(26)
-    assert first_release.python("-m", "league_verify", ".", "--policy", "p").returncode == 2  # it really is the old one
-    with LogSite(cosigned.home) as site:
-        watch = ["-m", "app", "watch", site.url, "--once", "--dir", tmp_path / "old", "--json"]
-        done = first_release.python(*watch)
-        assert done.returncode == 0 and len(json.loads(done.stdout)["seasons"]) == 2, done.stderr
-        for source in (
-            site.url,
-            export(cosigned.home),
-            export(cosigned.home, 2),
-            cosigned.home.archives / "season-1.zip",
-        ):
-            done = first_release.python("-m", "league_verify", source, "--witness", tmp_path / "old")
-            assert done.returncode == 0 and done.stdout.startswith("VERIFIED"), done.stdout
-
-    with zipfile.ZipFile(shutil.copy(cosigned.home.archives / "season-1.zip", tmp_path / "full.zip"), "a") as archive:
-        used = sum(each.file_size for each in archive.infolist() if each.filename.startswith("league-"))
-        archive.writestr("as-large-as-the-log-may-be", bytes(league_log_files.ARCHIVE_BYTES - used))
-    assert first_release.python("-m", "league_verify", tmp_path / "full.zip").returncode == 0

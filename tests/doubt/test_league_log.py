@@ -6,18 +6,16 @@ from datetime import UTC, datetime
 
 import pytest
 
-from app.errors import CheckFailed
 from app.ledger.checkpoints import Signer
 from app.ledger.store import Store
 from app.recovery import backups
-from app.recovery.completeness import Testimony as Outside
+from app.recovery.completeness import OutsideKnowledge as Outside
 from app.recovery.restore import Request, restore
 from app.recovery.sources import seasons_in
-from app.reports import league_log_files
-from app.reports.export import archive_bytes
+from app.system.errors import CheckFailed
 from league_verify.tree import Tree
 from tests.support.cosigned import assert_every_checkpoint_is_a_leaf, log_of
-from tests.support.exports import export, rows_of, verified, write_rows
+from tests.support.exports import archive_bytes, export, rows_of, verified, write_rows
 from tests.support.watched import at
 from tests.support.witnesses import write_policy
 
@@ -42,8 +40,8 @@ def test_a_restore_brings_back_the_log_and_the_witnesses_go_on(cosigned, tmp_pat
     cosigned.start()
     cosigned.play(3)
     folder, before = export(cosigned.home) if source == "export" else cosigned.second_copy, log_of(cosigned.home)
-    testimony = lose_home(cosigned)
-    outcome = restore(cosigned.home, Request(backup=backup, sources=seasons_in(folder), testimony=testimony), NOW)
+    outside = lose_home(cosigned)
+    outcome = restore(cosigned.home, Request(backup=backup, sources=seasons_in(folder), outside=outside), NOW)
     assert log_of(cosigned.home) == before and len(before[2]) == 21 and outcome.warnings == []
     cosigned.play(4)
     assert_every_checkpoint_is_a_leaf(cosigned.home)
@@ -55,11 +53,11 @@ def test_a_restore_refuses_changed_leaves_and_leaves_out_forged_cosignatures(cos
     cosigned.play(0)
     backup = backups.make_backup(cosigned.home, tmp_path / "backup.zip", NOW)
     cosigned.play(1)
-    folder, testimony = export(cosigned.home), lose_home(cosigned)
+    folder, outside = export(cosigned.home), lose_home(cosigned)
     leaves, rows = rows_of(folder / "league-log.jsonl"), rows_of(folder / "league-cosignatures.jsonl")
     write_rows(folder / "league-cosignatures.jsonl", [*rows[:-1], rows[-1] | {"line": rows[2]["line"]}])
     write_rows(folder / "league-log.jsonl", leaves[::-1])
-    request = Request(backup=backup, sources=seasons_in(folder), testimony=testimony)
+    request = Request(backup=backup, sources=seasons_in(folder), outside=outside)
     with pytest.raises(CheckFailed, match="has been changed"):
         restore(cosigned.home, request, NOW)
     write_rows(folder / "league-log.jsonl", leaves)
@@ -94,7 +92,7 @@ def relogged(cosigned, folder, bodies):
     tree, rows, league = Tree(), [], cosigned.key.partition("+")[0]
     for body in bodies:
         tree.append(body.encode())
-        signed = Signer.load(cosigned.home.key_file("live")).sign_log(league, tree.size, tree.root()).body
+        signed = Signer.load(cosigned.home.key_file("live")).sign(league, tree.size, tree.root()).body
         lines = {one.vkey: one.line(signed, int(at(0, 1).timestamp())) for one in cosigned.witnesses}
         rows += [{"size": tree.size, "witness": key, "line": line} for key, line in lines.items()]
     write_rows(folder / "league-log.jsonl", [{"body": body, "size": size} for size, body in enumerate(bodies, 1)])
@@ -150,13 +148,11 @@ def test_only_the_origin_that_the_policy_names_counts(cosigned, tmp_path):
     assert report.doubt["seals_in_time"] == 0 and "add a line to the policy" in report.to_text()
 
 
-def test_a_full_archive_keeps_the_cosignatures_that_matter(cosigned, tmp_path, monkeypatch):
+def test_an_archive_holds_every_cosignature(cosigned, tmp_path):
     cosigned.play(5)
-    monkeypatch.setattr(league_log_files, "ARCHIVE_BYTES", 42_000)
     (tmp_path / "season.zip").write_bytes(archive_bytes(cosigned.league.store, 1))
     with zipfile.ZipFile(tmp_path / "season.zip") as archive:
-        assert sum(each.file_size for each in archive.infolist() if each.filename.startswith("league-")) <= 42_000
-        assert archive.read("league-cosignatures.jsonl").count(b"\n") < 36
+        assert archive.read("league-cosignatures.jsonl").count(b"\n") == 36
     assert verified(tmp_path / "season.zip", policy=cosigned.policy).doubt["seals_in_time"] == 6
 
 

@@ -7,21 +7,21 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from app.clock import HandClock
-from app.errors import BadInput
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.market.stored import StoredMarket
 from app.mirror.checked_ledger import CheckedLedger
 from app.mirror.doubt import words
-from app.mirror.doubt.examiner import KEPT_FOR, VenueDoubts
 from app.mirror.doubt.settings import DoubtSettings
+from app.mirror.doubt.venue_doubts import KEPT_FOR, VenueDoubts
 from app.mirror.owner.text import review_text
 from app.mirror.service import Service
 from app.operations.processes.launch import Launch
 from app.rules.book import HOUR
 from app.rules.records import Candle
-from app.translation import Catalogue
+from app.system.clock import HandClock
+from app.system.errors import BadInput
+from app.system.translation import Catalogue
 from app.venues.coinbase.public import CoinbaseVenue
 from app.web.language import Reader, speaking_to
 from app.web.owner.caveats import translated_caveat
@@ -29,7 +29,7 @@ from tests.doubt.test_doubt import HOURS, MARKET, price, season
 from tests.support.browser import PHONE, audit, chromium, served, visit
 from tests.support.crooked import NAME, WITNESSES
 from tests.support.fake_coinbase import FakeCoinbase, Response
-from tests.support.mirrors import Bench, fake_account, refused
+from tests.support.mirrors import Scenario, fake_account, refused
 from tests.support.seasons import BTC, START
 from tests.support.witnesses import write_policy
 
@@ -69,29 +69,29 @@ def owner_of(home, tmp_path, account, monkeypatch, request):
         client = CoinbaseVenue(venue.url, rate_limit=False, timeout=60)
         doubts = VenueDoubts(lambda: store, lambda: client, clock, tmp_path / "candles", DoubtSettings.load, 0)
         judged = CheckedLedger(lambda: store).read(None, None).judged
-        bench = Bench(home, account).rehearse()
-        bench.restart(
+        scenario = Scenario(home, account).rehearse()
+        scenario.restart(
             doubts=SimpleNamespace(
                 is_required=doubts.is_required, of=lambda _, __, seconds: doubts.of(judged, NAME, seconds)
             )
         )
-        bench.tick()
-        return bench, venue
+        scenario.tick()
+        return scenario, venue
 
     return make
 
 
-def reviewed(bench):
-    review = bench.owner.review(wait=True)
-    return review, review_text(review, bench.owner.status())
+def reviewed(scenario):
+    review = scenario.owner.review(wait=True)
+    return review, review_text(review, scenario.owner.status())
 
 
 def test_a_champion_beyond_doubt_can_be_signed_for_where_that_is_required(owner_of, monkeypatch, tmp_path):
     monkeypatch.setenv(REQUIRED, "true")
     (tmp_path / "candles/0").mkdir(parents=True)
-    bench, venue = owner_of(season())
-    assert bench.sign().state.mode == "live"  # with no review first, as when the console stands in for the mirror
-    review, text = reviewed(bench)
+    scenario, venue = owner_of(season())
+    assert scenario.sign().state.mode == "live"  # with no review first, as when the console stands in for the mirror
+    review, text = reviewed(scenario)
     assert "is beyond doubt: it passes the gates without the $0.00" in text and "the venue's own candles" in text
     assert "Your witnesses are ana, ben, cy. They saw 24 of 24 seals in time." in text and "--prices" not in text
     assert [folder.name for folder in (tmp_path / "candles").iterdir()] == ["1"]
@@ -99,20 +99,20 @@ def test_a_champion_beyond_doubt_can_be_signed_for_where_that_is_required(owner_
 
 
 def test_a_champion_in_doubt_is_refused_only_where_the_owner_asked_for_that(owner_of, monkeypatch):
-    bench, _ = owner_of(season(dark=range(2, 6)))  # it bought at 100, and the price reached 112 before anyone saw
-    review, text = reviewed(bench)
+    scenario, _ = owner_of(season(dark=range(2, 6)))  # it bought at 100, and the price reached 112 before anyone saw
+    review, text = reviewed(scenario)
     assert (review.doubt.dollars, review.obstacles) == (Decimal(12), ())
     assert "NOT beyond doubt. The operator could have added $12.00" in text and "20 of 24 seals" in text
     monkeypatch.setenv(REQUIRED, "true")
-    assert reviewed(bench)[0].obstacles == ("in_doubt",)
+    assert reviewed(scenario)[0].obstacles == ("in_doubt",)
     with refused("in_doubt"):
-        bench.sign()
+        scenario.sign()
     monkeypatch.setenv(REQUIRED, "perhaps")
-    assert REQUIRED in reviewed(bench)[0].doubt.problem
+    assert REQUIRED in reviewed(scenario)[0].doubt.problem
     with refused("doubt_unknown"):
-        bench.sign()
+        scenario.sign()
     monkeypatch.delenv(REQUIRED)
-    assert bench.sign().state.mode == "live"
+    assert scenario.sign().state.mode == "live"
 
 
 def test_the_venues_candles_refute_the_ledgers(owner_of):
@@ -128,26 +128,26 @@ def test_the_venues_candles_refute_the_ledgers(owner_of):
 
 def test_a_venue_that_hangs_or_fails_holds_up_no_page_and_is_tried_again(owner_of, monkeypatch):
     monkeypatch.setenv(REQUIRED, "true")
-    bench, venue = owner_of(season())
+    scenario, venue = owner_of(season())
     answering = threading.Event()
     venue.misbehave("ONE_HOUR", lambda _: answering.wait() and Response(status=500))
-    waiting = bench.ask("review")
+    waiting = scenario.ask("review")
     answering.set()
     assert (waiting.doubt.state, waiting.obstacles) == ("working", ("doubt_unknown",))
-    review, text = reviewed(bench)
+    review, text = reviewed(scenario)
     assert review.obstacles == ("doubt_unknown",) and "could not be worked out" in text and "did not give" in text
     venue.troubles.clear()
-    assert reviewed(bench)[0].doubt.state == "failed"
+    assert reviewed(scenario)[0].doubt.state == "failed"
     venue.clock.advance_to(venue.clock.now() + KEPT_FOR)
-    assert reviewed(bench)[0].obstacles == ()
+    assert reviewed(scenario)[0].obstacles == ()
 
 
 def test_the_witnesses_are_the_owners_own_or_it_is_said(owner_of, monkeypatch, tmp_path):
-    bench, _ = owner_of(season())
+    scenario, _ = owner_of(season())
     monkeypatch.setenv(POLICY, str(write_policy(tmp_path / "no-log", WITNESSES, 2)))
-    assert "may lack the `log` line" in reviewed(bench)[1]
+    assert "may lack the `log` line" in reviewed(scenario)[1]
     monkeypatch.delenv(POLICY)
-    review, text = reviewed(bench)
+    review, text = reviewed(scenario)
     assert review.doubt.obstacles == ("policy",) and "The operator chose the witnesses: ana, ben." in text
 
 
@@ -169,12 +169,12 @@ def test_each_sentence_has_spanish():
 
 @pytest.mark.full
 def test_the_review_on_a_phone(owner_of, home):
-    bench, _ = owner_of(season(dark=range(2, 6)))
-    reviewed(bench)
-    service = Service(bench.mirror)
+    scenario, _ = owner_of(season(dark=range(2, 6)))
+    reviewed(scenario)
+    service = Service(scenario.mirror)
     with (
-        service.listening(bench.world.files.socket),
-        served(home, bench.clock) as url,
+        service.listening(scenario.world.files.socket),
+        served(home, scenario.clock) as url,
         chromium() as browser,
         visit(browser, PHONE, "es") as page,
     ):

@@ -11,9 +11,6 @@ from msgspec.structs import replace
 
 from app.candles.folder import load_folder
 from app.candles.outside import CandleFolder
-from app.clock import HandClock
-from app.errors import BadInput
-from app.files import bundled
 from app.machines.enrolment.roster import enrol, machine_folders
 from app.machines.field.folders import seated
 from app.machines.models.assignments import assigned_models
@@ -22,6 +19,9 @@ from app.market import synthetic
 from app.replay.rerun import check_decisions, folders_in
 from app.rules.book import HOUR, Rules
 from app.rules.records import Answered, Decision, Failed
+from app.system.clock import HandClock
+from app.system.errors import BadInput
+from app.system.files import bundled
 from league_verify import Limits
 from tests.machines.test_field import trade
 from tests.support.commands import assert_refused, league

@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 
 from app.cli.status import _lines
 from app.evidence import cache
-from app.liveness import RefereeLiveness, write_liveness
+from app.installation.liveness import RefereeLiveness, write_liveness
 from app.reports.status import StatusReader
 from app.web.application import create_app
 from tests.support.browser import PHONE, audit, chromium, served, visit

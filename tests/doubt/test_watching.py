@@ -98,7 +98,7 @@ def test_serving_follows_the_protocol(league, tmp_path):
     server = WitnessServer(league.witness(), Folder(tmp_path / "ana"), cosigner, league.clock)
     conflict = send(0, fourth)
     assert (conflict.status_code, conflict.body, conflict.headers["content-type"]) == (409, b"2\n", "text/x.tlog.size")
-    stranger = Signer.load_or_make(tmp_path / "stranger.pem").sign_log(fourth.origin, 4, fourth.root)
+    stranger = Signer.load_or_make(tmp_path / "stranger.pem").sign(fourth.origin, 4, fourth.root)
     refused = [
         send(5, fourth),
         send(2, fourth),
@@ -109,7 +109,7 @@ def test_serving_follows_the_protocol(league, tmp_path):
     assert [each.status_code for each in refused] == [400, 422, 403, 404, 400]
     assert send(2, fourth, proof).status_code == send(4, fourth).status_code == 200
 
-    assert send(4, signer.sign_log(fourth.origin, 4, second.root)).status_code == 422
+    assert send(4, signer.sign(fourth.origin, 4, second.root)).status_code == 422
     assert send(4, fourth).status_code == 503
     league.alarm(watcher, "fork")
 

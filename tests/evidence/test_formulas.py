@@ -67,16 +67,16 @@ def test_bitcoin_bought_and_held_has_no_timing():
 
 
 def test_attribution_refuses_books_that_do_not_add_up():
-    tape, track = by_hand([100, 110, 104.5], [(0, 2), (1, -2)])
-    track.moves[1] = track.moves[1]._replace(cash=track.moves[1].cash + 0.01)
+    facts, performance = by_hand([100, 110, 104.5], [(0, 2), (1, -2)])
+    performance.moves[1] = performance.moves[1]._replace(cash=performance.moves[1].cash + 0.01)
     with pytest.raises(AssertionError, match="don't add up"):
-        attribution(tape, track)
+        attribution(facts, performance)
 
 
 def test_exposure():
-    tape, track = by_hand([100] * 25, [(0, 2), (12, -2)], half_spread=0)
-    track.day_values.append(500.0)
-    card = scorecard.scorecard(tape, track)
+    facts, performance = by_hand([100] * 25, [(0, 2), (12, -2)], half_spread=0)
+    performance.day_values.append(500.0)
+    card = scorecard.scorecard(facts, performance)
     digits([card.exposure.value, card.time_in_market.value, card.turnover.value], "0.2000 0.5000 0.4000")
 
 
@@ -136,11 +136,11 @@ def test_matched_null():
 
 
 def test_lots_are_first_in_first_out():
-    tape, track = by_hand([100, 110, 120, 130, 90], [(0, 2), (1, 1), (2, -1.5), (3, -1)])
-    found = [(lot.entry, lot.hours, lot.value) for lot in twins.lots(tape, track)]
+    facts, performance = by_hand([100, 110, 120, 130, 90], [(0, 2), (1, 1), (2, -1.5), (3, -1)])
+    found = [(lot.entry, lot.hours, lot.value) for lot in twins.lots(facts, performance)]
     assert found == [(0, 2, 150), (0, 3, 50), (1, 2, 55), (1, 3, 55)]
-    profit = twins.shifted_profits(twins.lots(tape, track), {"BTC-USD": tape.bitcoin.mid}, 4)[0]
-    assert f"{profit:.2f}" == attribution(tape, track).profit
+    profit = twins.shifted_profits(twins.lots(facts, performance), {"BTC-USD": facts.bitcoin.mid}, 4)[0]
+    assert f"{profit:.2f}" == attribution(facts, performance).profit
 
 
 def test_rank_correlation():

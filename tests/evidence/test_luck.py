@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from app.errors import BadInput
 from app.evidence import published
 from app.evidence.luck import RealPrices, Setup, luck_on_prices, luck_table
+from app.system.errors import BadInput
 from tests.support.commands import assert_refused, league, league_json
 from tests.support.evidence import market_of, walk
 from tests.support.seasons import write_candles

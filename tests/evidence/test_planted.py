@@ -12,20 +12,21 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from app.errors import BadInput, CheckFailed
-from app.evidence import jobs, published
+from app.evidence import published
 from app.evidence.grade import THRESHOLDS
 from app.evidence.planted import player, study
 from app.evidence.planted.kinds import KINDS
 from app.evidence.planted.rates import error_rates, rate
 from app.evidence.planted.season import judge, plant, play_in_process, play_season
 from app.evidence.statistics.stats import wilson
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.league import League
 from app.machines.enrolment.roster import enrol, machine_folders
 from app.referee.replay import replay
 from app.rules.book import STANDARD
 from app.rules.entries import SeasonOpen
+from app.system import jobs
+from app.system.errors import BadInput, CheckFailed
 from tests.support.commands import ROOT, environment, league_json
 from tests.support.needs import need
 from tests.support.postgres import free_port
@@ -42,11 +43,11 @@ def test_each_kind_is_what_it_claims(outcomes):
     found = {outcome.kind: outcome for outcome in outcomes}
     # Four standard errors of the mean of 90 trades.
     for kind, net in (("no_edge", -0.012), ("break_even", 0), ("true_edge", 0.0078)):
-        assert (found[kind].trades, found[kind].facts.independent_trades) == (90, 90)
+        assert (found[kind].trades, found[kind].grounds.independent_trades) == (90, 90)
         assert found[kind].mean_net_return == pytest.approx(net, abs=0.0105)
-    assert found["true_edge"].facts.holm_p < 0.05
+    assert found["true_edge"].grounds.holm_p < 0.05
     assert found["one_bet"].trades == 62
-    assert found["four_desks"].facts.independent_trades == 15 < 55 < found["staggered"].facts.independent_trades
+    assert found["four_desks"].grounds.independent_trades == 15 < 55 < found["staggered"].grounds.independent_trades
 
 
 def test_the_published_rates_are_for_this_grade_and_keep_luck_from_strong():

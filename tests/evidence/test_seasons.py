@@ -7,18 +7,18 @@ import msgspec
 import numpy as np
 import pytest
 
-from app.clock import HandClock
 from app.evidence import grade
 from app.evidence.repeats import Repeats
 from app.evidence.reports.report import Evidence
 from app.machines import messages
-from app.machines.base import Replies
+from app.machines.base import HISTORY_CANDLES, Replies
 from app.referee.replay import replay_in_memory
 from app.reports.standings import standings
 from app.rules.book import HOUR, Rules
 from app.rules.entries import Answer, Gap, Quotes, Reading, Seal, SeasonStop
 from app.rules.fold import fold
 from app.rules.records import Answered, Backtest, Failed, Malformed, Model, ModelCall
+from app.system.clock import HandClock
 from tests.support.evidence import (
     WORDS,
     assert_sound,
@@ -199,7 +199,7 @@ def test_tiny_trades_and_one_bet_pass_the_gates_and_raise_the_warnings():
     assert judged(season).machines[0].warnings == ("low_equal_weight_profit_factor", "no_profit_without_best_three")
 
 
-STRONG = grade.Facts(
+STRONG = grade.Grounds(
     profit=True, independent_trades=90, warnings=(), p=0.01, holm_p=0.05, psr=grade.THRESHOLDS.strong_psr
 )
 
@@ -321,7 +321,7 @@ def test_later_candles_change_nothing_that_a_machine_is_shown():
         class Watcher:
             def ask(self, question):
                 season, candles = question.season, messages.candles_part(question.season, question.candles)
-                lines.append(messages.start(season, "a", messages.history_part(question.history())))
+                lines.append(messages.start(season, "a", messages.history_part(question.history(HISTORY_CANDLES))))
                 lines[-1] += messages.hour(season, "a", candles)
                 return Replies({"a": Answered(at=season.hour, decisions=(say("buy", fraction=0.1),))})
 

@@ -20,7 +20,7 @@ from app.evidence.planted.kinds import KINDS
 from app.evidence.reports import questions, tables, wording
 from app.evidence.season import opening_of, season_evidence
 from app.evidence.statistics import claims
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.high_water import HighWater
 from app.ledger.league import League
 from app.ledger.store import Store
@@ -209,7 +209,7 @@ def test_the_worker_keeps_up_comes_back_and_stops(any_home):
 def test_the_worker_does_not_outlive_a_parent_that_is_killed(home):
     SMALL.replay(home)
     program = (
-        "import sys, time, pathlib; from app.home import Home; from app.evidence.worker import Worker;"
+        "import sys, time, pathlib; from app.installation.home import Home; from app.evidence.worker import Worker;"
         "worker = Worker(Home(pathlib.Path(sys.argv[1]))); time.sleep(600)"
     )
     with subprocess.Popen(

@@ -5,12 +5,12 @@ from statistics import mean, stdev
 
 import pytest
 
-from app.files import bundled
 from app.machines.enrolment.manifest import parse_manifest
 from app.market.stored import StoredMarket
 from app.market.synthetic import generate
 from app.rules.entries import Answer, Birth, Fill, Refusal
 from app.rules.records import Candle
+from app.system.files import bundled
 from tests.house.tuning import EARLIER_TRIALS, GRIDS
 from tests.support.commands import league_json
 from tests.support.house import HOUSE, frozen, house, of_kind, planted_market, play

@@ -9,14 +9,14 @@ from importlib.util import find_spec
 import pytest
 
 from app.cli.main import main
-from app.errors import BadInput, CheckFailed
 from app.lab.jobs import Run
 from app.lab.studies import repeat
 from app.machines.models import journal
 from app.rules.book import HOUR, Rules
+from app.system.errors import BadInput, CheckFailed
 from tests.support.commands import LEAGUE, environment, league_json
 from tests.support.fake_models import FakeModels, error
-from tests.support.lab import ASKER, bench_of, machine_in, market_of, read, window_of, zigzag
+from tests.support.lab import ASKER, machine_in, market_of, read, runner_of, window_of, zigzag
 from tests.support.machines import TRADER, wait_until
 from tests.support.needs import need
 from tests.support.seasons import START, Game, idle, write_candles
@@ -34,19 +34,19 @@ def test_a_model_that_fails_stops_the_study_and_no_answer_is_bought_twice(home):
         return "hold"
 
     with FakeModels(reply) as fake:
-        bench = bench_of(home, {"a": ASKER}, fake, approve=lambda spends: stated.append(sum(s.calls for s in spends)))
-        runs = [Run(bench.subjects[0], WINDOW, 0)]
+        runner = runner_of(home, {"a": ASKER}, fake, approve=lambda spends: stated.append(sum(s.calls for s in spends)))
+        runs = [Run(runner.subjects[0], WINDOW, 0)]
         with pytest.raises(CheckFailed, match="keeps failing"):
-            bench.play(runs)
+            runner.play(runs)
         working = 100
-        [first] = bench.play(runs)
-        assert len(answered) == len(set(answered)) == 24 and not bench.warnings()
+        [first] = runner.play(runs)
+        assert len(answered) == len(set(answered)) == 24 and not runner.warnings()
 
         [ledger] = (home.path / "lab" / "runs").iterdir()
         ledger.write_bytes(ledger.read_bytes()[:50])
-        assert bench.play(runs)[0].ledger_hash == first.ledger_hash and len(answered) == 24
-        bench.fresh = True
-        bench.play(runs)
+        assert runner.play(runs)[0].ledger_hash == first.ledger_hash and len(answered) == 24
+        runner.fresh = True
+        runner.play(runs)
     assert stated == [24, 19, 0, 24] and len(answered) == 48
 
 
@@ -152,13 +152,13 @@ def test_a_cluster_of_two_workers_gives_the_same(home):
     import distributed
 
     with FakeModels(lambda request: "buy") as fake:
-        bench = bench_of(home, {"asker": ASKER, "trader": TRADER}, fake, asking=["asker"])
-        here = read(repeat.study(bench, WINDOW, 3))
+        runner = runner_of(home, {"asker": ASKER, "trader": TRADER}, fake, asking=["asker"])
+        here = read(repeat.study(runner, WINDOW, 3))
         options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
         with distributed.LocalCluster(**options) as cluster:
             address = cluster.scheduler_address
-            bench = bench_of(
+            runner = runner_of(
                 home, {"asker": ASKER, "trader": TRADER}, fake, asking=["asker"], scheduler=address, fresh=True
             )
-            assert read(repeat.study(bench, WINDOW, 3)) == here
+            assert read(repeat.study(runner, WINDOW, 3)) == here
     assert len(fake.requests) == 2 * 72

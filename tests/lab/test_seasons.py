@@ -7,10 +7,8 @@ from decimal import Decimal
 
 import pytest
 
-from app.clock import HandClock
-from app.errors import BadInput, CheckFailed
 from app.evidence.record import read_season
-from app.home import Home
+from app.installation.home import Home
 from app.lab.seasons import Recorded, read_seasons
 from app.lab.studies import backtest, score
 from app.ledger.store import Store
@@ -20,8 +18,10 @@ from app.referee.replay import replay_in_memory
 from app.reports.export import write_archive
 from app.rules.book import DAY, HOUR, Rules
 from app.rules.records import Backtest, Decision, Entrant, Model
+from app.system.clock import HandClock
+from app.system.errors import BadInput, CheckFailed
 from tests.support.exports import export
-from tests.support.lab import ORDER, bench_of, by_name, market_of, read, window_of
+from tests.support.lab import ORDER, by_name, market_of, read, runner_of, window_of
 from tests.support.seasons import START, Game, Scripted, idle
 
 
@@ -42,13 +42,13 @@ def recorded(market, days, entrants, mode="live", start=START):
         HandClock(start),
     )
     plan = game.plan(mode, roster=Roster(tuple(entrant for entrant, _ in entrants), ()))
-    tape, tracks = read_season(replay_in_memory(plan, market, Scripted(game.scripts, clock), clock)[1])
-    return Recorded(tape, list(tracks.values()))
+    facts, performances = read_season(replay_in_memory(plan, market, Scripted(game.scripts, clock), clock)[1])
+    return Recorded(facts, list(performances.values()))
 
 
 def test_an_inflated_backtest_is_worse_live_and_an_honest_one_cannot_be_told_apart(home):
     market = noisy(30)
-    holder = bench_of(home, {"holder": ORDER.format("'hold' if hour else 'buy'")})
+    holder = runner_of(home, {"holder": ORDER.format("'hold' if hour else 'buy'")})
     [made] = read(backtest.declare(holder, window_of(market, 30)))
     honest = parse_manifest(f'command = ["x"]\n{made["line"]}'.encode(), "agent.toml").backtest
     assert tomllib.loads(made["line"])["backtest"]["days"] == 30
@@ -89,7 +89,7 @@ def test_the_season_before_is_never_one_on_the_same_prices():
     market, entrants = noisy(4), [(Entrant(name="a"), buying(1))]
     seasons = [recorded(market, 2, entrants, "replay", START + day * DAY) for day in (0, 1, 2)]
     [row] = [row for row in read(score.study(seasons), "comparisons") if row["against"] == "previous_season"]
-    first, _, last = (season.return_of(season.tracks[0]) for season in seasons)
+    first, _, last = (season.return_of(season.performances[0]) for season in seasons)
     assert row["points"] == [{"label": "a", "x": first, "y": last}]
 
 

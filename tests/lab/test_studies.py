@@ -12,7 +12,7 @@ from app.evidence import repeats
 from app.lab.studies import feedback, mask, repeat, windows, wording
 from app.rules.book import DAY
 from tests.support.fake_models import FakeModels
-from tests.support.lab import ASKER, ORDER, bench_of, by_name, market_of, read, window_of, zigzag
+from tests.support.lab import ASKER, ORDER, by_name, market_of, read, runner_of, window_of, zigzag
 from tests.support.machines import TRADER
 from tests.support.seasons import START
 
@@ -24,7 +24,7 @@ def days_of(market, count):
 
 
 def test_windows_find_a_machine_that_always_beats_bitcoin(home):
-    report = windows.study(bench_of(home, {"rider": RIDER}), days_of(market_of(zigzag, 6), 6))
+    report = windows.study(runner_of(home, {"rider": RIDER}), days_of(market_of(zigzag, 6), 6))
     [found] = read(report)
     assert found["label"] == "cutoff unknown" and ">no model, or cutoff unknown<" in report.html()
     assert (found["verdict"], found["share_won"]["value"]) == ("ahead", 1)
@@ -34,26 +34,26 @@ def test_windows_find_a_machine_that_always_beats_bitcoin(home):
 
 def test_windows_find_nothing_in_a_machine_that_wins_only_when_bitcoin_falls(home):
     market = market_of(lambda hour: 0.002 if hour // 24 % 2 else -0.002, 6)
-    bench = bench_of(home, {"holder": ORDER.format("'hold' if hour % 24 else 'buy'")})
-    [found] = read(windows.study(bench, days_of(market, 6)))
+    runner = runner_of(home, {"holder": ORDER.format("'hold' if hour % 24 else 'buy'")})
+    [found] = read(windows.study(runner, days_of(market, 6)))
     assert (found["verdict"], found["share_won"]["value"]) == ("cannot_tell", 0.5)
     assert found["worst_excess"]["value"] == pytest.approx(-0.6 * found["windows"][1]["bitcoin_return"], abs=1e-3)
 
 
 def test_a_machine_that_never_orders_gets_no_verdict(home):
-    bench, falling = bench_of(home, {"idle": "pass"}), days_of(market_of(lambda hour: -0.002, 6), 6)
-    [found] = read(windows.study(bench, falling))
+    runner, falling = runner_of(home, {"idle": "pass"}), days_of(market_of(lambda hour: -0.002, 6), 6)
+    [found] = read(windows.study(runner, falling))
     assert (found["verdict"], found["share_won"]["reason"]["code"]) == (None, "no_orders")
-    [found] = read(feedback.study(bench, falling[0], 3))
+    [found] = read(feedback.study(runner, falling[0], 3))
     assert (found["differs"], found["reason"]["code"]) == (None, "no_orders")
-    report = repeat.study(bench, falling[0], 3)
+    report = repeat.study(runner, falling[0], 3)
     assert (read(report)[0]["repeatable"], [section.title for section in report.sections]) == (None, ["idle"])
 
 
 def test_windows_never_pool_the_two_sides_of_a_cutoff(home):
     with FakeModels() as fake:
-        bench = bench_of(home, {"a": "pass"}, fake, cutoff=date(2025, 1, 2))
-        found = read(windows.study(bench, days_of(market_of(zigzag, 4), 4)))
+        runner = runner_of(home, {"a": "pass"}, fake, cutoff=date(2025, 1, 2))
+        found = read(windows.study(runner, days_of(market_of(zigzag, 4), 4)))
     assert [(each["label"], len(each["windows"])) for each in found] == [
         ("replay, may be remembered", 2),
         ("replay after cutoff", 2),
@@ -65,7 +65,7 @@ def test_windows_never_pool_the_two_sides_of_a_cutoff(home):
 def test_regimes_are_pooled_over_windows(home):
     market = market_of(lambda hour: 0.0003, 12, before_days=31)
     found = [window_of(market, 6, START + day * DAY) for day in (0, 6)]
-    [result] = read(windows.study(bench_of(home, {"holder": ORDER.format("'hold' if hour % 144 else 'buy'")}), found))
+    [result] = read(windows.study(runner_of(home, {"holder": ORDER.format("'hold' if hour % 144 else 'buy'")}), found))
     up, sideways, _ = result["regimes"]
     assert (up["days"], sideways["days"], sideways["exposure"]["value"]) == (12, 0, None)
     assert up["mean_bitcoin_return"]["value"] == pytest.approx(0.007226, abs=1e-5)
@@ -86,28 +86,28 @@ def test_repeats_find_a_model_that_answers_at_random(home):
         return "buy" if hour == [0, 4, 8, 8, 4, 0][run] else "hold"
 
     with FakeModels(reply) as fake:
-        bench = bench_of(home, {"a": ASKER, "b": ASKER}, fake)
-        report = repeat.study(bench, window_of(market_of(zigzag, 1), 1), 3)
+        runner = runner_of(home, {"a": ASKER, "b": ASKER}, fake)
+        report = repeat.study(runner, window_of(market_of(zigzag, 1), 1), 3)
     assert len(fake.requests) == 2 * 3 * 24
     found, [ranking] = by_name(report)["a"], read(report, "rankings")
     assert found["agreement"]["value"] == pytest.approx(22 / 24)
     assert (found["traded_agreement"]["value"], found["repeatable"], ranking["mostly_noise"]) == (0, False, True)
-    saved = repeats.read(home, bench.subjects[0].entrant.hash)
+    saved = repeats.read(home, runner.subjects[0].entrant.hash)
     assert (saved.runs, saved.traded_agreement, saved.label) == (3, 0, "replay after cutoff")
 
 
 def test_coded_machines_repeat_exactly_and_a_crash_agrees_on_nothing(home):
-    bench = bench_of(home, {"broken": "sys.exit(3)", "idle": "pass", "trader": TRADER})
+    runner = runner_of(home, {"broken": "sys.exit(3)", "idle": "pass", "trader": TRADER})
     window = window_of(market_of(zigzag, 1), 1)
-    thin = by_name(repeat.study(bench, window, 2))["trader"]
+    thin = by_name(repeat.study(runner, window, 2))["trader"]
     assert thin["agreement"]["reason"]["text"] == "repeatability not measured (have 2 runs, need 3)"
     assert not (home.path / "lab" / "repeats").exists()
 
-    report = repeat.study(bench, window, 3)
+    report = repeat.study(runner, window, 3)
     found, [ranking] = by_name(report), read(report, "rankings")
     assert (found["trader"]["traded_agreement"]["value"], found["trader"]["repeatable"]) == (1, True)
     assert found["idle"]["traded_agreement"]["reason"]["kind"] == "undefined"
-    assert found["broken"]["repeatable"] is None and "broken failed" in bench.warnings()[0]
+    assert found["broken"]["repeatable"] is None and "broken failed" in runner.warnings()[0]
     assert (ranking["within"]["value"], ranking["rank_correlation"]["value"]) == (0, pytest.approx(1))
     assert ranking["mostly_noise"] is False
 
@@ -115,8 +115,8 @@ def test_coded_machines_repeat_exactly_and_a_crash_agrees_on_nothing(home):
 def worded(home, reply):
     with FakeModels(reply) as fake:
         stated = []
-        bench = bench_of(home, {"asker": ASKER, "coded": "pass"}, fake, asking=["asker"], approve=stated.extend)
-        report = wording.study(bench, window_of(market_of(zigzag, 2), 2))
+        runner = runner_of(home, {"asker": ASKER, "coded": "pass"}, fake, asking=["asker"], approve=stated.extend)
+        report = wording.study(runner, window_of(market_of(zigzag, 2), 2))
     assert len(fake.requests) == stated[0].calls == 48 + 30 * 16
     assert by_name(report)["coded"]["flip_rate"]["reason"]["kind"] == "not_applicable"
     return report, by_name(report)["asker"]
@@ -162,23 +162,23 @@ def test_masks_find_a_model_that_remembers_and_no_gap_in_a_scale_free_rule(home)
             {ORDER.format("'buy' if rose else 'sell'")}
     """
     with FakeModels(reply) as fake:
-        bench = bench_of(home, {"rememberer": rememberer, "rule": scale_free}, fake, asking=["rememberer"])
-        found = by_name(mask.study(bench, window_of(market_of(zigzag, 30), 30), 3))
+        runner = runner_of(home, {"rememberer": rememberer, "rule": scale_free}, fake, asking=["rememberer"])
+        found = by_name(mask.study(runner, window_of(market_of(zigzag, 30), 30), 3))
     remembering, rule = found["rememberer"], found["rule"]
     assert remembering["may_be_remembering"] is True and remembering["memory_gap"]["low"] > 0.005
     assert (remembering["names_coin"]["value"], remembering["names_month"]["value"]) == (1, 0)
     assert [view["returns"][0] > 0 for view in remembering["views"]] == [True, False, False, False]
     assert rule["memory_gap"] == {"value": 0, "low": 0, "high": 0, "reason": None}
     assert rule["may_be_remembering"] is False and float(rule["views"][3]["costs"]) > 50
-    assert not bench.warnings()
+    assert not runner.warnings()
 
 
 @pytest.mark.full
 def test_a_machine_that_the_mask_breaks_is_not_said_to_remember(home):
-    bench = bench_of(home, {"literal": f"assert 'BTC-USD' in message['candles']\n{RIDER}"})
+    runner = runner_of(home, {"literal": f"assert 'BTC-USD' in message['candles']\n{RIDER}"})
     # One run stands in for each view's three: the machine is restarted some thirty times in each.
-    bench.play = lambda runs, then, play=bench.play: play([replace(run, number=0) for run in runs], then)
-    [found] = read(mask.study(bench, window_of(market_of(zigzag, 30), 30), 3))
+    runner.play = lambda runs, then, play=runner.play: play([replace(run, number=0) for run in runs], then)
+    [found] = read(mask.study(runner, window_of(market_of(zigzag, 30), 30), 3))
     assert found["may_be_remembering"] is None and "without a fault" in found["memory_gap"]["reason"]["text"]
 
 
@@ -188,9 +188,9 @@ def test_feedback_finds_a_machine_that_heeds_refusals_and_nothing_in_one_that_do
         if not start["warned"]:
             {ORDER.format("'sell'")}
     """
-    bench, window = bench_of(home, {"heeds": heeds, "deaf": TRADER}), window_of(market_of(zigzag, 2), 2)
-    assert by_name(feedback.study(bench, window, 1))["heeds"]["differs"] is None
-    report = feedback.study(bench, window, 3)
+    runner, window = runner_of(home, {"heeds": heeds, "deaf": TRADER}), window_of(market_of(zigzag, 2), 2)
+    assert by_name(feedback.study(runner, window, 1))["heeds"]["differs"] is None
+    report = feedback.study(runner, window, 3)
     found = by_name(report)
     assert any("one comparison in 10, and 6 were made" in section.finding for section in report.sections)
     refusals = {arm: measures["refusals"]["mean"] for arm, measures in found["heeds"]["arms"].items()}

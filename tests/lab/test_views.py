@@ -7,16 +7,17 @@ from decimal import Decimal
 
 import pytest
 
-from app.clock import HandClock
 from app.lab import recall, renderings
 from app.lab.masks import Mask
 from app.lab.periods import cut
 from app.lab.risk import REPORTED, RiskReports
 from app.lab.studies.wording import action_in
 from app.machines import messages
+from app.machines.base import HISTORY_CANDLES
 from app.machines.replies import parse_decisions, parse_line
 from app.referee.replay import replay_in_memory
 from app.rules.book import DAY, Rules
+from app.system.clock import HandClock
 from tests.support.exports import eventful_game
 from tests.support.lab import market_of, window_of, zigzag
 from tests.support.seasons import BTC, START, Scripted, wild_market
@@ -35,7 +36,9 @@ def told():
             season = question.season
             for name in question.names:
                 if not lines[name]:
-                    lines[name].append(messages.start(season, name, messages.history_part(question.history())))
+                    lines[name].append(
+                        messages.start(season, name, messages.history_part(question.history(HISTORY_CANDLES)))
+                    )
                 lines[name].append(messages.hour(season, name, messages.candles_part(season, question.candles)))
             return super().ask(question)
 

@@ -1,10 +1,10 @@
 import pytest
 
-from app.clock import HandClock
 from app.ledger.high_water import WouldFork
 from app.ledger.league import League
 from app.rules.book import HOUR
 from app.rules.entries import Seal
+from app.system.clock import HandClock
 from tests.support.seasons import START, generated_game
 
 

@@ -13,9 +13,7 @@ import psycopg
 import pytest
 from alembic.script import ScriptDirectory
 
-from app.errors import BadInput
-from app.files import bundled
-from app.home import Home
+from app.installation.home import Home
 from app.ledger import codec, tables
 from app.ledger.blobs import Blob
 from app.ledger.database import REVISIONS, Unavailable
@@ -24,6 +22,8 @@ from app.ledger.lock import AlreadyRunning, RefereeLock
 from app.ledger.store import Stale, Store
 from app.rules.book import HOUR
 from app.rules.entries import Seal
+from app.system.errors import BadInput
+from app.system.files import bundled
 from tests.support.postgres import free_port
 from tests.support.seasons import START, generated_game
 

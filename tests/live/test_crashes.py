@@ -10,7 +10,7 @@ from random import Random
 
 import pytest
 
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.blobs import Blob
 from app.ledger.store import Store
 from app.referee.referee import Attestation

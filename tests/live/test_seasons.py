@@ -12,8 +12,7 @@ from fractions import Fraction
 import pytest
 import sqlalchemy as sql
 
-from app.clock import HandClock, iso
-from app.home import Home
+from app.installation.home import Home
 from app.ledger import notices
 from app.ledger.league import League
 from app.ledger.store import Store
@@ -22,6 +21,7 @@ from app.referee.live import LiveLeague, LiveSetup
 from app.referee.operator_requests import change_requests
 from app.rules.book import DAY, HOUR, Rules
 from app.rules.entries import Answer, DayClose, Expiry, Fill, Gap, Quotes, SeasonStop
+from app.system.clock import HandClock, iso
 from tests.live.test_venue import assert_ordinary, game
 from tests.support import postgres
 from tests.support.commands import assert_refused, league, league_json

@@ -9,6 +9,7 @@ from decimal import Decimal
 import msgspec
 import pytest
 
+from app.machines.base import HISTORY_CANDLES
 from app.market.live import LiveMarket
 from app.rules.book import HOUR, Rules
 from app.rules.entries import Expiry, Fill, Gap, Quotes, Reading, Seal
@@ -235,7 +236,11 @@ def test_a_revised_candle_changes_neither_the_ledger_nor_a_restarted_machines_hi
     stage.restart()
     stage.run_to(2, 5)
     stage.host.stop_at += HOUR  # the history is fetched only now
-    assert stage.entries(Reading, 1)[0].candles[BTC] == first == stage.questions[-1][1].history()[BTC][OPENED]
+    assert (
+        stage.entries(Reading, 1)[0].candles[BTC]
+        == first
+        == stage.questions[-1][1].history(HISTORY_CANDLES)[BTC][OPENED]
+    )
 
 
 def test_history_is_paged_to_a_thousand_candles_that_end_before_the_hours(home):

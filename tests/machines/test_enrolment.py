@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from app.errors import BadInput
-from app.files import bundled
 from app.machines.enrolment import snapshot
 from app.machines.enrolment.roster import enrol, machine_folders, readmit
 from app.machines.sandbox import support
@@ -15,6 +13,8 @@ from app.machines.sandbox.grants import grants_for
 from app.rules.book import STANDARD
 from app.rules.entries import Answer
 from app.rules.records import Model
+from app.system.errors import BadInput
+from app.system.files import bundled
 from tests.support.commands import assert_refused, league
 from tests.support.machines import TRADER, calm_market, need_sandbox, play, write_folder, write_machine
 from tests.support.seasons import write_candles

@@ -8,8 +8,7 @@ from contextlib import closing
 import msgspec
 import pytest
 
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.league import League
 from app.machines.launch import log_tail
 from app.machines.processes import pipes
@@ -19,6 +18,7 @@ from app.referee.live import LiveLeague, LiveSetup
 from app.rules.book import HOUR
 from app.rules.decisions import machine_seed
 from app.rules.entries import Answer, Fault, Refusal, SitOut
+from app.system.clock import HandClock
 from tests.support.machines import TRADER, Played, calm_market, plan_for, play, write_machine
 from tests.support.seasons import START, BookMarket, run_until
 

@@ -12,8 +12,7 @@ from decimal import Decimal
 import msgspec
 import pytest
 
-from app.errors import BadInput
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.machines.enrolment.roster import enrol, machine_folders
 from app.machines.field.check import check_field, try_models
@@ -31,6 +30,7 @@ from app.reports.readability import unreadable_share
 from app.rules.book import HOUR, STANDARD
 from app.rules.entries import Answer, Fill
 from app.rules.records import Decision, ModelCall
+from app.system.errors import BadInput
 from league_sdk import read_decisions
 from tests.support import sdk
 from tests.support.commands import LEAGUE, assert_refused, environment, league

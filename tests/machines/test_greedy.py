@@ -6,7 +6,7 @@ import subprocess
 import msgspec
 import pytest
 
-from app.home import Home
+from app.installation.home import Home
 from app.machines.folders import remove_tree
 from app.rules.entries import Fault
 from tests.support import commands

@@ -6,13 +6,13 @@ from contextlib import closing
 
 import pytest
 
-from app.clock import HandClock
 from app.ledger.league import League
 from app.ledger.log import DailyLog
 from app.machines.start import start_machines
 from app.referee.replay import play as play_season
 from app.rules.entries import Answer
 from app.rules.fold import begin
+from app.system.clock import HandClock
 from tests.support.machines import (
     Played,
     agent_source,

@@ -9,7 +9,6 @@ from functools import partial
 
 import pytest
 
-from app.clock import HandClock
 from app.ledger.league import League
 from app.ledger.store import Store
 from app.machines.models.assignments import assigned_models
@@ -19,6 +18,7 @@ from app.machines.start import start_machines
 from app.referee.live import LiveLeague, LiveSetup
 from app.rules.book import HOUR, Rules
 from app.rules.entries import Answer, Fault, Fill
+from app.system.clock import HandClock
 from tests.support.commands import assert_refused, league
 from tests.support.fake_models import HANG, KEY, FakeModels
 from tests.support.machines import Played, calm_market, need_sandbox, plan_for, play, wait_until, write_machine

@@ -69,7 +69,7 @@ def season(place, layout, user, *flags):
     secrets = {
         "a rival": write_machine(folder / "agents/honest", TRADER) / "agent.py",
         "a house machine": house_file,
-        "the league's code": code / "app/home.py",
+        "the league's code": code / "app/installation/home.py",
         "the database": home / "league.sqlite3",
         "the signing key": home / "keys/practice.pem",
         "the default live home": live / "live/high-water",

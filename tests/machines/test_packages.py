@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from app.errors import BadInput
 from app.machines.enrolment import packages
 from app.machines.enrolment.requirements import parse_requirements
 from app.machines.enrolment.roster import enrol, readmit
 from app.rules.book import STANDARD
+from app.system.errors import BadInput
 from tests.support.machines import need_sandbox, play, wait_until, write_machine
 
 

@@ -9,7 +9,6 @@ from decimal import Decimal
 import msgspec
 import pytest
 
-from app.errors import BadInput
 from app.machines.models import client
 from app.machines.models.asks import Ask, BadAsk, Message, Request, parse_request
 from app.machines.models.assignments import Assignment, assigned_models, key_settings, load_assignments
@@ -19,6 +18,7 @@ from app.machines.models.journal import JournalBroker
 from app.machines.models.probe import ask_once, probe_models
 from app.rules.book import HOUR
 from app.rules.records import Model
+from app.system.errors import BadInput
 from tests.support.fake_models import DROP, HANG, KEY, TRICKLE, FakeModels, Raw, after_thinking, completion, error
 from tests.support.machines import wait_until
 from tests.support.postgres import free_port

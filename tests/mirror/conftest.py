@@ -1,9 +1,9 @@
 import pytest
 
-from app.clock import RealClock
 from app.mirror.files import Files
 from app.mirror.owner.access import Access
-from tests.support.mirrors import Bench, fake_account
+from app.system.clock import RealClock
+from tests.support.mirrors import Scenario, fake_account
 
 
 @pytest.fixture(scope="session")
@@ -13,14 +13,14 @@ def venue():
 
 
 @pytest.fixture
-def bench(home, venue):
-    return Bench(home, venue)
+def scenario(home, venue):
+    return Scenario(home, venue)
 
 
 @pytest.fixture
-def live(bench):
+def live(scenario):
     """Signed for $1,000, so the scale is 2."""
-    return bench.rehearse().sign()
+    return scenario.rehearse().sign()
 
 
 @pytest.fixture

@@ -15,17 +15,17 @@ from tests.support.fake_coinbase import Response
 from tests.support.mirrors import BTC, ETH, refused
 
 
-def shown(bench):
-    return bench.state.mode, bench.state.cause
+def shown(scenario):
+    return scenario.state.mode, scenario.state.cause
 
 
-def is_sold_out(bench):
-    return bench.book.is_flat and max(bench.venue.balances[coin] for coin in ("BTC", "ETH")) < Decimal("1e-8")
+def is_sold_out(scenario):
+    return scenario.book.is_flat and max(scenario.venue.balances[coin] for coin in ("BTC", "ETH")) < Decimal("1e-8")
 
 
-def move(bench, factor, seconds=15):
-    bench.venue.prices[BTC] *= Decimal(factor)
-    bench.tick(seconds)
+def move(scenario, factor, seconds=15):
+    scenario.venue.prices[BTC] *= Decimal(factor)
+    scenario.tick(seconds)
 
 
 def test_a_loss_of_a_tenth_in_a_day_halts_sells_and_survives_restarts(live):
@@ -84,18 +84,18 @@ def test_the_machines_daily_brake_counts_a_reading_that_came_while_the_mirror_wa
     assert shown(live) == ("halted", "machine_daily_loss") and is_sold_out(live) and len(live.sent()) == 2
 
 
-def test_the_machines_total_brake_runs_from_its_value_when_copying_started(bench):
-    bench.rehearse().ledger.reading(600)
-    bench.sign(capital=1200).copy("buy", 100)
-    assert bench.sent() == [("BUY", 200)]
+def test_the_machines_total_brake_runs_from_its_value_when_copying_started(scenario):
+    scenario.rehearse().ledger.reading(600)
+    scenario.sign(capital=1200).copy("buy", 100)
+    assert scenario.sent() == [("BUY", 200)]
     for value, mode in (("300.01", "live"), (300, "halted")):
-        bench.clock.sleep(86_400)
-        bench.ledger.reading(value)
-        bench.tick()
-        assert bench.state.mode == mode
-    assert bench.state.cause == "machine_total_loss" and is_sold_out(bench)
+        scenario.clock.sleep(86_400)
+        scenario.ledger.reading(value)
+        scenario.tick()
+        assert scenario.state.mode == mode
+    assert scenario.state.cause == "machine_total_loss" and is_sold_out(scenario)
     with refused("need_new_capital"):
-        bench.sign(capital=1200)
+        scenario.sign(capital=1200)
 
 
 def test_with_no_quote_for_five_minutes_buys_stop_and_the_owner_is_told(live):
@@ -130,14 +130,14 @@ def test_a_forged_ledger_halts(live):
     assert shown(live) == ("halted", "ledger") and is_sold_out(live)
 
 
-def test_a_rehearsal_has_the_same_sizes_and_brakes_and_never_reaches_the_order_endpoint(bench):
-    bench.tick()
-    bench.ask("rehearse", machine="bob", capital="1000")
-    bench.copy("buy", 500, machine="bob")
-    assert [intent.size for intent in bench.events(events.Intent, "rehearsal")] == [Decimal("990.29")]
-    move(bench, "0.9")
-    assert shown(bench) == ("halted", "daily_loss") and bench.state.books["rehearsal"].is_flat
-    assert set(bench.venue.signed) == {"GET /key_permissions", "GET /transaction_summary"}
+def test_a_rehearsal_has_the_same_sizes_and_brakes_and_never_reaches_the_order_endpoint(scenario):
+    scenario.tick()
+    scenario.ask("rehearse", machine="bob", capital="1000")
+    scenario.copy("buy", 500, machine="bob")
+    assert [intent.size for intent in scenario.events(events.Intent, "rehearsal")] == [Decimal("990.29")]
+    move(scenario, "0.9")
+    assert shown(scenario) == ("halted", "daily_loss") and scenario.state.books["rehearsal"].is_flat
+    assert set(scenario.venue.signed) == {"GET /key_permissions", "GET /transaction_summary"}
 
 
 def test_the_off_switch_holds_though_the_venue_and_the_alerts_fail(live):

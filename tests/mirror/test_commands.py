@@ -12,15 +12,15 @@ from decimal import Decimal
 import pytest
 
 from app.cli.main import main
-from app.clock import RealClock
-from app.errors import BadInput
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.mirror import public
 from app.mirror.files import Files
 from app.mirror.owner.console import Console
 from app.mirror.owner.wire import Request
 from app.mirror.words import say
+from app.system.clock import RealClock
+from app.system.errors import BadInput
 from tests.support.browser import DESKTOP, PHONE, audit, chromium, visit
 from tests.support.commands import LEAGUE, assert_refused, environment, league, league_json
 from tests.support.fake_account import KEY_NAME
@@ -105,17 +105,17 @@ def test_a_league_that_cannot_start_says_that_real_coins_are_unwatched(holding):
         assert "brakes" not in run().stderr
 
 
-def test_root_leaves_no_file_that_the_mirror_could_not_read(bench, monkeypatch):
+def test_root_leaves_no_file_that_the_mirror_could_not_read(scenario, monkeypatch):
     if os.geteuid() == 0:
-        os.chown(bench.world.files.private, 10_001, -1)
+        os.chown(scenario.world.files.private, 10_001, -1)
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     with pytest.raises(BadInput, match="as the user that runs the league"):
-        Console(bench.home)
+        Console(scenario.home)
 
 
 @pytest.mark.full
-def test_a_first_day_with_no_season_leaks_no_secret(bench, tmp_path):
-    venue, home = bench.venue, tmp_path / "first-day"
+def test_a_first_day_with_no_season_leaks_no_secret(scenario, tmp_path):
+    venue, home = scenario.venue, tmp_path / "first-day"
     venue.clock, said = RealClock(), []
 
     def mirror(*arguments, stdin=""):
@@ -152,13 +152,13 @@ def test_a_first_day_with_no_season_leaks_no_secret(bench, tmp_path):
 
 @pytest.mark.full
 @pytest.mark.parametrize("language", ["en", "es"])
-def test_the_demo_has_a_sandbox_that_reaches_no_venue(bench, tmp_path, language):
+def test_the_demo_has_a_mirror_that_reaches_no_venue(scenario, tmp_path, language):
     command = [*LEAGUE, "demo", "--home", tmp_path / "demo", "--days", "1", "--port"]
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert_refused(league(*command[3:], taken.getsockname()[1]), "in use")
     assert not (tmp_path / "demo").exists()
     (tmp_path / "live.env").write_text("LEAGUE_DATABASE_URL=postgresql://127.0.0.1:1/live")
-    settings = environment(**bench.venue.settings, LEAGUE_ENV_FILE=tmp_path / "live.env")
+    settings = environment(**scenario.venue.settings, LEAGUE_ENV_FILE=tmp_path / "live.env")
     with subprocess.Popen(
         [*command, "0"], env=settings, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as demo:
@@ -197,7 +197,7 @@ def test_the_demo_has_a_sandbox_that_reaches_no_venue(bench, tmp_path, language)
                     assert audit(wide) == []
         finally:
             demo.terminate()
-    assert bench.venue.requests == []
+    assert scenario.venue.requests == []
 
 
 def test_the_owner_is_told_once_when_the_mirror_goes_silent_and_once_when_it_is_back(home):

@@ -8,9 +8,9 @@ from itertools import count
 
 import pytest
 
-from app.home import Home
+from app.installation.home import Home
 from tests.support.mirror_faults import FaultRun, crash_at_writes
-from tests.support.mirrors import Bench, Crash
+from tests.support.mirrors import Crash, Scenario
 
 
 @pytest.mark.parametrize("side", ["buy", "sell", "kill"])
@@ -18,20 +18,20 @@ from tests.support.mirrors import Bench, Crash
 def test_a_crash_at_every_step_of_an_order_leaves_it_placed_once(tmp_path, venue, side, when):
     """Only the journal and the venue outlive a crash, so dying on both sides of each write covers every step."""
     for step in count():
-        bench, writes = Bench(Home(tmp_path / str(step)), venue).rehearse().sign(), count()
+        scenario, writes = Scenario(Home(tmp_path / str(step)), venue).rehearse().sign(), count()
         if side != "buy":
-            bench.copy("buy", 100)
-        bench.ask("kill") if side == "kill" else bench.ledger.fill(side, 100 if side == "buy" else 1)
-        crash_at_writes(bench, lambda step=step, writes=writes: when if next(writes) == step else None)
+            scenario.copy("buy", 100)
+        scenario.ask("kill") if side == "kill" else scenario.ledger.fill(side, 100 if side == "buy" else 1)
+        crash_at_writes(scenario, lambda step=step, writes=writes: when if next(writes) == step else None)
         crashed = True
         with suppress(Crash):
-            bench.tick()
+            scenario.tick()
             crashed = False
-        bench.restart()
-        bench.tick(5, times=3)
-        assert bench.sent() == [("BUY", 200), ("SELL", Decimal("0.00395177"))][: 1 if side == "buy" else 2]
-        assert bench.state.mode == ("off" if side == "kill" else "live")
-        bench.assert_books_agree()
+        scenario.restart()
+        scenario.tick(5, times=3)
+        assert scenario.sent() == [("BUY", 200), ("SELL", Decimal("0.00395177"))][: 1 if side == "buy" else 2]
+        assert scenario.state.mode == ("off" if side == "kill" else "live")
+        scenario.assert_books_agree()
         if not crashed:
             break
     assert step >= 4  # the task, the intent, the receipt and the booking

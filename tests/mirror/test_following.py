@@ -1,4 +1,4 @@
-"""The follower and the verifier against a real ledger, and the journal's own bytes."""
+"""The checked ledger and the verifier against a real ledger, and the journal's own bytes."""
 
 import sqlite3
 import sys
@@ -9,21 +9,21 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
-from app.clock import HandClock
-from app.errors import BadInput
 from app.ledger import codec
 from app.ledger.checkpoints import Signer
 from app.ledger.database import Unavailable
 from app.mirror import events, public
 from app.mirror.checked_ledger import CheckedLedger
 from app.mirror.journal import Journal
-from app.mirror.owner.dossier import StoreExaminer
+from app.mirror.owner.verification import StoreVerifier
 from app.mirror.owner.wire import Request
 from app.mirror.state import Copying
 from app.mirror.view import Forged
 from app.rules import fills
 from app.rules.book import Rules
 from app.rules.entries import Fill
+from app.system.clock import HandClock
+from app.system.errors import BadInput
 from tests.support.mirror_league import arena
 from tests.support.seasons import BTC, START, run_until
 
@@ -102,14 +102,14 @@ def test_another_league_another_past_and_a_shorter_one_are_refused(home):
 def test_a_season_that_its_own_key_signed_against_the_rules_fails_verification(home):
     with arena(home, Rules(days=1)) as world:
         world.play()
-        follower, examiner = CheckedLedger(lambda: world.league.store), StoreExaminer(lambda: world.league.store)
-        assert examiner.examine(follower.read(None, None).playing).verified
+        ledger, verifier = CheckedLedger(lambda: world.league.store), StoreVerifier(lambda: world.league.store)
+        assert verifier.verify(ledger.read(None, None).playing).verified
         append_fills(
             world, lambda entry: replace(entry, quantity=entry.quantity * 2) if isinstance(entry, Fill) else entry
         )
         world.league.log(1).publish()
-        dossier = examiner.examine(follower.read(None, None).playing)
-        assert not dossier.verified and "quantity" in dossier.findings[0]
+        verification = verifier.verify(ledger.read(None, None).playing)
+        assert not verification.verified and "quantity" in verification.findings[0]
 
 
 def test_the_journals_bytes_and_what_it_makes_of_damage(tmp_path):

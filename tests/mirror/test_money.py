@@ -11,13 +11,13 @@ from unittest.mock import patch
 import pytest
 from msgspec.structs import replace
 
-from app.clock import RealClock
 from app.ledger.store import Store
 from app.mirror import events, public
 from app.mirror.journal import Journal
 from app.mirror.owner.status import status_of
 from app.mirror.owner.text import status_text
 from app.mirror.trading.trader import order_id
+from app.system.clock import RealClock
 from app.web.language import Reader, speaking_to
 from app.web.owner.caveats import translated_caveat
 from league_verify import verify
@@ -25,8 +25,8 @@ from tests.support.commands import ROOT
 from tests.support.mirrors import BTC, ETH, refused
 
 
-def told(bench):
-    return [(each.what, each.coin, each.quantity) for each in bench.ask("status").money]
+def told(scenario):
+    return [(each.what, each.coin, each.quantity) for each in scenario.ask("status").money]
 
 
 @pytest.mark.full
@@ -106,23 +106,23 @@ def test_a_rehearsals_halt_is_pretend_in_alerts_and_in_rows_that_did_not_store_i
         assert public.latest(store).pretend
 
 
-def test_a_form_that_is_sent_twice_at_once_is_one_try_or_one_signature(bench):
-    bench.rehearse()
+def test_a_form_that_is_sent_twice_at_once_is_one_try_or_one_signature(scenario):
+    scenario.rehearse()
     for _ in range(4):
         with refused("wrong_pin"):
-            bench.sign(pin="000000", form_id="a")
+            scenario.sign(pin="000000", form_id="a")
     with ThreadPoolExecutor() as threads:
-        list(threads.map(lambda _: bench.sign(form_id="a"), range(3)))
-    assert [change.state for change in bench.state.changes] == ["rehearsal", "live"]
+        list(threads.map(lambda _: scenario.sign(form_id="a"), range(3)))
+    assert [change.state for change in scenario.state.changes] == ["rehearsal", "live"]
     for code, guess in zip(["wrong_pin"] * 3 + ["locked"], "1234", strict=True):
         with refused(code):
-            bench.ask("kill", pin=guess * 6, form_id="b")
+            scenario.ask("kill", pin=guess * 6, form_id="b")
 
 
-def test_an_old_page_still_switches_off_and_does_not_sign_again(bench):
-    bench.rehearse().sign(form_id="a").ask("kill", form_id="b")
-    assert bench.sign(form_id="a").state.mode == "off"
-    assert bench.sign(form_id="c").ask("kill", form_id="b").state == "off"
+def test_an_old_page_still_switches_off_and_does_not_sign_again(scenario):
+    scenario.rehearse().sign(form_id="a").ask("kill", form_id="b")
+    assert scenario.sign(form_id="a").state.mode == "off"
+    assert scenario.sign(form_id="c").ask("kill", form_id="b").state == "off"
 
 
 def test_each_caveat_on_a_live_season_has_spanish():

@@ -13,10 +13,10 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from app.home import Home
+from app.installation.home import Home
 from app.mirror.owner.switch import Switch
 from app.mirror.words import Refused
-from tests.support.mirrors import BTC, Bench, hash_of
+from tests.support.mirrors import BTC, Scenario, hash_of
 
 FLAWS = [{"pin": "000000"}, {"token": "stolen"}, {"key_is_restricted": False}, {"hash": "f" * 64}]
 
@@ -25,7 +25,7 @@ class Anything(RuleBasedStateMachine):
     def __init__(self, venue, seen):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
-        self.bench, self.venue, self.seen = Bench(Home(Path(self.folder.name)), venue), venue, seen
+        self.scenario, self.venue, self.seen = Scenario(Home(Path(self.folder.name)), venue), venue, seen
         self.champion, self.authorises, self.hours, self.signed_for, self.orders = "ace", True, 0, None, 0
         venue.balances["BTC"] += 1
 
@@ -34,7 +34,7 @@ class Anything(RuleBasedStateMachine):
 
     @initialize(head_start=st.sampled_from([2, 2, 1, 0]))
     def begin(self, head_start):
-        self.bench.tick()
+        self.scenario.tick()
         if head_start:
             self.hours_pass(24)
         if head_start == 2:
@@ -42,7 +42,7 @@ class Anything(RuleBasedStateMachine):
 
     @rule(hours=st.sampled_from([24, 12]))
     def hours_pass(self, hours):
-        self.bench.rehearse(hours)
+        self.scenario.rehearse(hours)
         self.hours += hours
 
     @rule(
@@ -51,7 +51,7 @@ class Anything(RuleBasedStateMachine):
     def sign(self, machine, flaw, capital):
         fields = {"machine": machine, "hash": hash_of(machine), "capital": str(capital), "key_is_restricted": True}
         with suppress(Refused):
-            self.bench.ask("approve", **fields | flaw)
+            self.scenario.ask("approve", **fields | flaw)
             assert not flaw and machine == self.champion and self.authorises and self.hours >= 24
             assert not self.venue.permissions["can_transfer"]
             self.signed_for = machine
@@ -60,13 +60,13 @@ class Anything(RuleBasedStateMachine):
     @rule(machine=st.sampled_from(["", "bob"]))
     def rehearse(self, machine):
         with suppress(Refused):
-            self.bench.ask("rehearse", machine=machine)
+            self.scenario.ask("rehearse", machine=machine)
         self.fills()
 
     @rule(keep=st.booleans())
     def switch_off(self, keep):
-        self.bench.ledger.fill("buy", 5)
-        Switch(self.bench.world.files).pull(keep=keep)
+        self.scenario.ledger.fill("buy", 5)
+        Switch(self.scenario.world.files).pull(keep=keep)
         self.signed_for = None
         self.fills()
 
@@ -74,12 +74,12 @@ class Anything(RuleBasedStateMachine):
     def restart(self, can_transfer):
         self.venue.permissions["can_transfer"] = can_transfer
         self.signed_for = None if can_transfer else self.signed_for
-        self.bench.restart()
+        self.scenario.restart()
         self.fills()
 
     @rule()
     def the_machine_collapses(self):
-        ledger = self.bench.ledger
+        ledger = self.scenario.ledger
         ledger.reading(100)
         ledger.reading(500)
         self.signed_for = None
@@ -87,10 +87,10 @@ class Anything(RuleBasedStateMachine):
 
     @rule(champion=st.sampled_from(["ace", "bob", None]), fault=st.sampled_from([None, None, "coverage", "verifier"]))
     def the_season_ends(self, champion, fault):
-        ledger = self.bench.ledger
+        ledger = self.scenario.ledger
         ledger.close(champion, covered_hours=2000 if fault == "coverage" else 2160)
         ledger.verified = fault != "verifier"
-        self.bench.tick(3600)
+        self.scenario.tick(3600)
         ledger.open()
         if champion != self.champion or fault:
             self.signed_for = None
@@ -102,8 +102,8 @@ class Anything(RuleBasedStateMachine):
     def fills(self, side="buy"):
         """Each machine trades a coin of its own, so the venue can tell which was copied."""
         for machine, coin in (("ace", BTC), ("bob", "ETH-USD")):
-            self.bench.ledger.fill(side, 5 if side == "buy" else 1, machine=machine, coin=coin)
-        self.bench.tick(3)
+            self.scenario.ledger.fill(side, 5 if side == "buy" else 1, machine=machine, coin=coin)
+        self.scenario.tick(3)
         self.judge()
 
     @invariant()

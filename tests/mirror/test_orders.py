@@ -26,7 +26,7 @@ LOST_REPLIES = {
 }
 
 
-def answer_orders(bench, response, *, placing, times=1):
+def answer_orders(scenario, response, *, placing, times=1):
     left = [response] * times
 
     def intercept(name, work):
@@ -36,7 +36,7 @@ def answer_orders(bench, response, *, placing, times=1):
             work()
         return left.pop()
 
-    bench.venue.intercept = intercept
+    scenario.venue.intercept = intercept
 
 
 def test_a_buy_is_scaled_and_a_sale_sells_the_same_share_of_that_robots_lot(live):
@@ -51,13 +51,13 @@ def test_a_buy_is_scaled_and_a_sale_sells_the_same_share_of_that_robots_lot(live
     live.assert_books_agree()
 
 
-def test_holdings_that_the_champion_already_has_are_not_chased(bench):
-    bench.rehearse()
-    bench.copy("buy", 100)
-    assert bench.state.books["rehearsal"].lots
-    bench.sign().copy("sell", 1)
-    assert (bench.sent(), bench.notes(), bench.book.cash) == ([], ["not_held"], 1000)
-    assert bench.state.books["rehearsal"].is_flat
+def test_holdings_that_the_champion_already_has_are_not_chased(scenario):
+    scenario.rehearse()
+    scenario.copy("buy", 100)
+    assert scenario.state.books["rehearsal"].lots
+    scenario.sign().copy("sell", 1)
+    assert (scenario.sent(), scenario.notes(), scenario.book.cash) == ([], ["not_held"], 1000)
+    assert scenario.state.books["rehearsal"].is_flat
 
 
 @pytest.mark.parametrize("placing", [True, False], ids=["placed", "never arrived"])
@@ -150,11 +150,11 @@ def test_an_open_order_is_polled_until_it_is_final_and_the_owner_hears_of_it(liv
     live.assert_books_agree()
 
 
-def test_an_all_in_buy_leaves_room_for_the_fee_and_the_limit_price(bench):
-    bench.venue.balances["USD"] = Decimal(1000)
-    bench.rehearse().sign().copy("buy", 500)
-    assert bench.sent() == [("BUY", Decimal("990.30"))] and bench.notes() == ["cut"]
-    assert bench.book.cash >= 0
+def test_an_all_in_buy_leaves_room_for_the_fee_and_the_limit_price(scenario):
+    scenario.venue.balances["USD"] = Decimal(1000)
+    scenario.rehearse().sign().copy("buy", 500)
+    assert scenario.sent() == [("BUY", Decimal("990.30"))] and scenario.notes() == ["cut"]
+    assert scenario.book.cash >= 0
 
 
 def test_the_cost_of_holdings_stays_within_the_capital_after_a_profit(live):

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import pytest
 
 from app.evidence.season import season_evidence
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.mirror import public
 from app.mirror.service import Service
@@ -17,7 +17,7 @@ from app.rules.book import Rules
 from app.web.evidence.view import Panel
 from tests.support.browser import PHONE, chromium, served, visit
 from tests.support.fake_account import LIMIT_ONLY
-from tests.support.mirrors import BTC, ETH, PIN, Bench
+from tests.support.mirrors import BTC, ETH, PIN, Scenario
 from tests.support.phone import SLOW, Phone
 from tests.support.seasons import Game, idle, seer, wild_market
 
@@ -32,7 +32,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def evidence(tmp_path_factory):
-    """Of a short replay, since the bench's seasons are in no database."""
+    """Of a short replay, since the scenario's seasons are in no database."""
     home, market = Home(tmp_path_factory.mktemp("evidence")), wild_market(3, 2)
     Game(market, {"ace": seer(market), "bob": idle}, Rules(days=2)).replay(home, "synthetic")
     with Store.open(home) as store:
@@ -42,21 +42,21 @@ def evidence(tmp_path_factory):
 
 @pytest.fixture(params=["en", "es"])
 def scene(request, home, venue, browser, evidence):
-    bench = Bench(home, venue).rehearse()
+    scenario = Scenario(home, venue).rehearse()
     with ExitStack() as stack, ExitStack() as mirror:
         stack.enter_context(patch("app.web.owner.views.panel_of", return_value=evidence))
         url, store = stack.enter_context(served(home)), stack.enter_context(Store.open(home))
-        bench.ledger.publish = lambda changes: public.publish(store, changes)
-        mirror.enter_context(Service(bench.mirror).listening(bench.world.files.socket))
+        scenario.ledger.publish = lambda changes: public.publish(store, changes)
+        mirror.enter_context(Service(scenario.mirror).listening(scenario.world.files.socket))
         phone = Phone(stack.enter_context(visit(browser, PHONE, request.param)), url, request.param)
-        phone.page.context.add_cookies([{"name": "owner", "value": bench.token, "url": url}])
-        yield SimpleNamespace(bench=bench, phone=phone, page=phone.page, stop_mirror=mirror.close)
+        phone.page.context.add_cookies([{"name": "owner", "value": scenario.token, "url": url}])
+        yield SimpleNamespace(scenario=scenario, phone=phone, page=phone.page, stop_mirror=mirror.close)
 
 
 def holding(scene):
-    scene.bench.sign().copy("buy", 100)
+    scene.scenario.sign().copy("buy", 100)
     scene.phone.open()
-    return scene.bench, scene.phone, scene.page
+    return scene.scenario, scene.phone, scene.page
 
 
 def test_a_refused_rehearsal_keeps_its_values_and_they_reach_no_other_form(scene):
@@ -74,8 +74,8 @@ def test_a_refused_rehearsal_keeps_its_values_and_they_reach_no_other_form(scene
 
 
 def test_signing_is_confirmed_refused_beside_its_form_and_made_once(scene):
-    bench, phone, page = scene.bench, scene.phone, scene.page
-    bench.venue.depth[ETH] = Decimal(900)
+    scenario, phone, page = scene.scenario, scene.phone, scene.page
+    scenario.venue.depth[ETH] = Decimal(900)
     phone.open()
     phone.tap("#capital", capital="1,500")
     phone.sees("no thousands separator", "separador de miles")
@@ -89,25 +89,25 @@ def test_signing_is_confirmed_refused_beside_its_form_and_made_once(scene):
     phone.is_sound()
     phone.tap("#approve", twice=True, pin=PIN)
     phone.sees("Signed: ace is copied with $1,500.00 of real money", "Firmado: se copia a ace con 1.500,00")
-    assert not page.locator("[role=alert]:visible").count() and bench.book.capital == 1500
+    assert not page.locator("[role=alert]:visible").count() and scenario.book.capital == 1500
     assert "practice" not in page.content() and "de práctica" not in page.content()
 
 
 def test_the_page_follows_a_halt_and_its_sales_and_keeps_what_is_being_typed(scene):
-    bench, phone, page = holding(scene)
+    scenario, phone, page = holding(scene)
     phone.sees("Cash: $800.00. Coins: $197.55.", "Monedas: 197,55")
     phone.has_in_view("#kill button")
     phone.is_sound()
     page.fill("#kill [name=pin]", "49")
     page.check("#kill [name=keep]")
-    bench.venue.answers[BTC] = LIMIT_ONLY
-    bench.ledger.reading(500)
-    bench.ledger.reading(400)
-    bench.tick()
+    scenario.venue.answers[BTC] = LIMIT_ONLY
+    scenario.ledger.reading(500)
+    scenario.ledger.reading(400)
+    scenario.tick()
     phone.sees("Still selling 0.00395177 BTC", "Aún se están vendiendo 0,00395177 BTC")
     phone.sees(*["Orderbook is in limit only mode"] * 2)
-    bench.venue.answers.clear()
-    bench.tick(60)
+    scenario.venue.answers.clear()
+    scenario.tick(60)
     phone.sees("Sold 0.00395177 BTC for $195.18", "Se vendieron 0,00395177 BTC por 195,18")
     assert page.inner_text("h1") in ("Halted", "Detenido")
     assert page.input_value("#kill [name=pin]") == "49" and page.is_checked("#kill [name=keep]")
@@ -116,24 +116,24 @@ def test_the_page_follows_a_halt_and_its_sales_and_keeps_what_is_being_typed(sce
 
 
 def test_the_page_follows_the_verification(scene):
-    scene.bench.ledger.peek = lambda season: None
+    scene.scenario.ledger.peek = lambda season: None
     scene.phone.open()
     assert not scene.page.locator("#capital").count()
-    del scene.bench.ledger.peek
+    del scene.scenario.ledger.peek
     scene.page.wait_for_selector("#capital")
 
 
 def test_switching_off_says_what_became_of_the_coins(scene):
-    bench, phone, page = holding(scene)
+    scenario, phone, page = holding(scene)
     phone.tap("#kill", twice=True, pin=PIN)
     phone.sees("Still selling 0.00395177 BTC", "Aún se están vendiendo 0,00395177 BTC")
-    bench.tick()
+    scenario.tick()
     phone.sees("Sold 0.00395177 BTC for $195.18", "Se vendieron 0,00395177 BTC por 195,18")
-    bench.sign(capital=2000).copy("buy", 50)
+    scenario.sign(capital=2000).copy("buy", 50)
     phone.open()
     phone.tap("#kill", keep=True, pin=PIN)
     phone.sees("0.00395177 BTC is now yours, and no brake watches it", "0,00395177 BTC son ahora tuyos")
-    bench.tick()
+    scenario.tick()
     page.wait_for_selector("#kill", state="detached")
     phone.sees("0.00395177 BTC is now yours", "0,00395177 BTC son ahora tuyos")
     phone.open("/mirror")
@@ -142,13 +142,13 @@ def test_switching_off_says_what_became_of_the_coins(scene):
 
 @pytest.mark.parametrize("fault", ["unreachable", "revoked"])
 def test_a_switch_that_failed_says_so_and_what_to_do(scene, fault):
-    bench, phone, page = holding(scene)
+    scenario, phone, page = holding(scene)
     page.evaluate("Object.defineProperty(document, 'hidden', {value: true})")  # it has not followed yet
-    scene.stop_mirror() if fault == "unreachable" else bench.owner.access.revoke(None)
+    scene.stop_mirror() if fault == "unreachable" else scenario.owner.access.revoke(None)
     phone.tap("#kill", pin=PIN)
     phone.sees("NOT switched off", "NO se ha apagado")
     phone.sees(*["league mirror kill"] * 2, within="#switch")
-    assert bench.ask("status", token=bench.owner.access.console_token()).state == "live"
+    assert scenario.ask("status", token=scenario.owner.access.console_token()).state == "live"
     phone.is_sound()
 
 
@@ -156,7 +156,7 @@ def test_a_switch_that_failed_says_so_and_what_to_do(scene, fault):
 def test_reloading_after_one_wrong_pin_is_one_try(scene, script):
     if not script:
         scene.page.route("**/owner.js*", lambda route: route.abort())
-    bench, phone, page = holding(scene)
+    scenario, phone, page = holding(scene)
     phone.tap("#kill", keep=True, pin="000000")
     phone.sees("NOT switched off", "NO se ha apagado")
     phone.has_in_view("#kill button")
@@ -164,11 +164,11 @@ def test_reloading_after_one_wrong_pin_is_one_try(scene, script):
     for _ in range(3):
         page.reload()
     phone.tap("#kill", pin=PIN)
-    assert bench.ask("status").state == "off"
+    assert scenario.ask("status").state == "off"
 
 
 def test_tapping_pair_twice_pairs_the_phone_once(scene):
-    access = scene.bench.owner.access
+    access = scene.scenario.owner.access
     scene.page.context.clear_cookies()
     scene.phone.open(f"/owner/pair?code={access.invite('tablet')}")
     scene.phone.tap("form", twice=True)
@@ -177,18 +177,18 @@ def test_tapping_pair_twice_pairs_the_phone_once(scene):
 
 
 def test_a_rehearsals_halt_is_pretend_and_an_earlier_loss_is_still_shown(scene):
-    bench, phone, page = holding(scene)
-    bench.ask("kill")
-    bench.tick()
-    bench.sign(capital=2000)
+    scenario, phone, page = holding(scene)
+    scenario.ask("kill")
+    scenario.tick()
+    scenario.sign(capital=2000)
     phone.open()
     this, ever = page.inner_text("#book-live .stats"), page.inner_text("#all-time")
     assert "0.00" in this.replace(",", ".") and "−" not in this and "4.82" in ever.replace(",", ".")
-    bench.ask("kill")
-    bench.ask("rehearse")
-    bench.ledger.reading(500)
-    bench.ledger.reading(400)
-    bench.tick()
+    scenario.ask("kill")
+    scenario.ask("rehearse")
+    scenario.ledger.reading(500)
+    scenario.ledger.reading(400)
+    scenario.tick()
     phone.sees("Rehearsal halted", "Ensayo detenido")
     phone.sees("nothing real was gained or lost", "no se ha ganado ni perdido nada real")
     phone.open("/mirror")

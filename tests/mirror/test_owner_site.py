@@ -9,13 +9,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.mirror.service import Service
 from app.operations.processes.secrets import environment_for
 from tests.support.browser import served
 from tests.support.commands import LEAGUE, environment
-from tests.support.mirrors import PIN, Bench, hash_of
+from tests.support.mirrors import PIN, Scenario, hash_of
 
 
 @pytest.fixture(scope="module")
@@ -30,12 +30,12 @@ def web(site, venue):
     home, client = site
     for path in (home.path / "mirror").glob("*"):
         path.unlink()
-    bench = Bench(home, venue).rehearse()
-    bench.ledger.publish = lambda changes: None
+    scenario = Scenario(home, venue).rehearse()
+    scenario.ledger.publish = lambda changes: None
     client.cookies.clear()
-    bench.client, bench.bearer = client, {"Authorization": f"Bearer {bench.token}"}
-    with Service(bench.mirror).listening(bench.world.files.socket):
-        yield bench
+    scenario.client, scenario.bearer = client, {"Authorization": f"Bearer {scenario.token}"}
+    with Service(scenario.mirror).listening(scenario.world.files.socket):
+        yield scenario
 
 
 @contextmanager
@@ -106,7 +106,7 @@ def test_the_api_takes_the_requests_of_the_first_release_and_gives_its_fields(we
     web.tick()
     assert (status["state"], status["sales_owed"]) == ("off", 0) and web.venue.balances["BTC"] > 0
     assert not lacking(status, "cause since machine hash champion rehearsed_hours rehearsal_hours open_orders")
-    assert not lacking(status, "holds_coins running sandbox_pin machines warnings problems")
+    assert not lacking(status, "holds_coins running demo_pin machines warnings problems")
     book = status["books"]["live"]
     assert not lacking(book, "machine capital value result cash holdings")
     assert not lacking(book["report"], "fills traded median_delay_seconds longest_delay_seconds slippage fees")
@@ -190,21 +190,21 @@ def test_with_the_mirror_down_the_page_says_what_still_works(site):
 
 
 @pytest.mark.full
-def test_a_remote_proxy_that_is_named_in_the_settings_file_is_trusted(bench, tmp_path, monkeypatch):
+def test_a_remote_proxy_that_is_named_in_the_settings_file_is_trusted(scenario, tmp_path, monkeypatch):
     (tmp_path / "league.env").write_text("FORWARDED_ALLOW_IPS=127.0.0.2\n")
     monkeypatch.setenv("LEAGUE_ENV_FILE", str(tmp_path / "league.env"))
-    assert environment_for("site", bench.home)["FORWARDED_ALLOW_IPS"] == "127.0.0.2"
-    Store.open(bench.home).close()
-    command = [*LEAGUE, "serve", "--home", bench.home.path, "--port", "0"]
+    assert environment_for("site", scenario.home)["FORWARDED_ALLOW_IPS"] == "127.0.0.2"
+    Store.open(scenario.home).close()
+    command = [*LEAGUE, "serve", "--home", scenario.home.path, "--port", "0"]
     settings = environment(LEAGUE_ENV_FILE=tmp_path / "league.env")
     with (
-        Service(bench.mirror).listening(bench.world.files.socket),
+        Service(scenario.mirror).listening(scenario.world.files.socket),
         subprocess.Popen(command, env=settings, stderr=subprocess.PIPE, text=True) as site,
         httpx.Client(transport=httpx.HTTPTransport(local_address="127.0.0.2"), timeout=120) as remote,
     ):
         try:
             url = next(word for line in site.stderr for word in line.split() if word.startswith("http://"))
-            headers = {"Authorization": f"Bearer {bench.token}", "X-Forwarded-Proto": "https"}
+            headers = {"Authorization": f"Bearer {scenario.token}", "X-Forwarded-Proto": "https"}
             assert remote.post(f"{url}/api/owner/kill", headers=headers, json={"pin": PIN}).json()["state"] == "off"
         finally:
             site.terminate()

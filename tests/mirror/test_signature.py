@@ -8,16 +8,16 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
-from app.errors import BadInput
 from app.mirror.owner.requests import parse_capital
 from app.mirror.owner.switch import Switch
 from app.mirror.settings import MirrorSettings, read_key_file
 from app.mirror.words import Refused
 from app.rules.book import Rules
+from app.system.errors import BadInput
 from app.venues.coinbase.account import CoinbaseAccount
 from tests.support.fake_account import KEY_NAME, pem
 from tests.support.fake_coinbase import Response
-from tests.support.mirrors import PIN, Bench, refused
+from tests.support.mirrors import PIN, Scenario, refused
 
 BAD_KEYS = {
     "key_can_transfer": {"can_view": True, "can_trade": True, "can_transfer": True},
@@ -40,9 +40,9 @@ BAD_KEYS = {
     ],
 )
 def test_a_season_that_authorises_no_money_cannot_be_signed(home, venue, code, season):
-    bench = Bench(home, venue, **season).rehearse()
+    scenario = Scenario(home, venue, **season).rehearse()
     with refused(code):
-        bench.sign()
+        scenario.sign()
 
 
 @pytest.mark.parametrize(
@@ -56,81 +56,81 @@ def test_a_season_that_authorises_no_money_cannot_be_signed(home, venue, code, s
         ("low_balance", {"capital": "10000.01"}),
     ],
 )
-def test_a_signature_must_be_whole(bench, code, changes):
+def test_a_signature_must_be_whole(scenario, code, changes):
     with refused(code):
-        bench.rehearse().sign(**changes)
-    assert bench.state.mode == "rehearsal"
+        scenario.rehearse().sign(**changes)
+    assert scenario.state.mode == "rehearsal"
 
 
-def test_a_season_that_fails_verification_cannot_be_signed(bench):
-    bench.ledger.verified = False
+def test_a_season_that_fails_verification_cannot_be_signed(scenario):
+    scenario.ledger.verified = False
     with refused("not_verified"):
-        bench.rehearse().sign()
+        scenario.rehearse().sign()
 
 
-def test_only_hours_in_which_the_champion_was_really_rehearsed_count(bench):
-    bench.rehearse(23)
+def test_only_hours_in_which_the_champion_was_really_rehearsed_count(scenario):
+    scenario.rehearse(23)
     for _ in range(30):  # the mirror is down
-        bench.ledger.quotes()
-        bench.clock.sleep(3600)
-    bench.ask("rehearse", machine="bob")
+        scenario.ledger.quotes()
+        scenario.clock.sleep(3600)
+    scenario.ask("rehearse", machine="bob")
     with refused("not_rehearsed"):
-        bench.rehearse(24).sign()
-    bench.ask("rehearse")
-    assert bench.rehearse(1).sign().state.mode == "live"
+        scenario.rehearse(24).sign()
+    scenario.ask("rehearse")
+    assert scenario.rehearse(1).sign().state.mode == "live"
 
 
-def test_a_switch_pulled_while_the_verifier_works_outranks_the_signature(bench):
-    examine = bench.ledger.examine
+def test_a_switch_pulled_while_the_verifier_works_outranks_the_signature(scenario):
+    verify = scenario.ledger.verify
 
     def slowly(season):
-        bench.ask("kill")
-        return examine(season)
+        scenario.ask("kill")
+        return verify(season)
 
-    bench.rehearse().ledger.examine = slowly
+    scenario.rehearse().ledger.verify = slowly
     with refused("switched_off"):
-        bench.sign()
+        scenario.sign()
 
 
 @pytest.mark.parametrize("action", ["approve", "round_trip", "rehearse"])
 @pytest.mark.parametrize("obeyed", [True, False])
-def test_a_switch_pulled_while_a_request_waits_its_turn_outranks_it(bench, action, obeyed):
-    check_pin = bench.rehearse().owner.access.check_pin
+def test_a_switch_pulled_while_a_request_waits_its_turn_outranks_it(scenario, action, obeyed):
+    check_pin = scenario.rehearse().owner.access.check_pin
 
     def overtaken(pin):
         check_pin(pin)
-        Switch(bench.world.files).pull(keep=False)
-        bench.tick(times=obeyed)
+        Switch(scenario.world.files).pull(keep=False)
+        scenario.tick(times=obeyed)
 
-    bench.ask("kill")  # one from before the request, and still on disk, is no obstacle by itself
-    bench.owner.access.check_pin = overtaken
+    scenario.ask("kill")  # one from before the request, and still on disk, is no obstacle by itself
+    scenario.owner.access.check_pin = overtaken
     with refused("switched_off"):
-        bench.sign() if action == "approve" else bench.ask(action)
-    bench.copy("buy", 100)
-    assert bench.state.mode == "off" and bench.venue.posted == []
+        scenario.sign() if action == "approve" else scenario.ask(action)
+    scenario.copy("buy", 100)
+    assert scenario.state.mode == "off" and scenario.venue.posted == []
 
 
-def test_a_signature_that_follows_the_switch_stands(bench):
-    bench.rehearse().ask("kill")
-    assert bench.sign().state.mode == "live"
+def test_a_signature_that_follows_the_switch_stands(scenario):
+    scenario.rehearse().ask("kill")
+    assert scenario.sign().state.mode == "live"
 
 
 @pytest.mark.parametrize("code", BAD_KEYS)
-def test_a_bad_key_is_refused_at_the_signature_and_at_each_start(bench, code):
-    good, bench.venue.permissions = bench.venue.permissions, BAD_KEYS[code]
+def test_a_bad_key_is_refused_at_the_signature_and_at_each_start(scenario, code):
+    good, scenario.venue.permissions = scenario.venue.permissions, BAD_KEYS[code]
     with refused(code):
-        bench.rehearse().sign()
-    bench.venue.permissions = good
-    bench.sign().copy("buy", 100)
-    bench.venue.permissions = BAD_KEYS[code]
-    bench.restart()
-    bench.copy("buy", 100)
-    bench.tick(60, times=2)
-    assert (bench.state.mode, bench.state.cause, len(bench.venue.posted)) == ("halted", "key", 1)
-    assert code in bench.ask("status").warnings
-    bench.venue.permissions = good
-    bench.tick(60)
-    assert bench.book.is_flat and bench.state.mode == "halted"
+        scenario.rehearse().sign()
+    scenario.venue.permissions = good
+    scenario.sign().copy("buy", 100)
+    scenario.venue.permissions = BAD_KEYS[code]
+    scenario.restart()
+    scenario.copy("buy", 100)
+    scenario.tick(60, times=2)
+    assert (scenario.state.mode, scenario.state.cause, len(scenario.venue.posted)) == ("halted", "key", 1)
+    assert code in scenario.ask("status").warnings
+    scenario.venue.permissions = good
+    scenario.tick(60)
+    assert scenario.book.is_flat and scenario.state.mode == "halted"
 
 
 def test_until_the_permissions_are_known_nothing_is_sent(live):
@@ -156,27 +156,27 @@ def test_a_key_that_changes_halts_and_sells_nothing(live, change):
     assert (live.state.mode, live.state.cause, len(live.venue.posted)) == ("halted", "key", 1)
 
 
-def test_the_review_has_the_profit_at_the_accounts_fee(bench):
-    won, playing = bench.ledger.seasons
-    bench.ledger.fill("buy", "0.4")
+def test_the_review_has_the_profit_at_the_accounts_fee(scenario):
+    won, playing = scenario.ledger.seasons
+    scenario.ledger.fill("buy", "0.4")
     won.deals.append(playing.deals.pop())
-    bench.tick()
-    review = bench.ask("review")  # $20,000 traded, at 0.6% more
+    scenario.tick()
+    review = scenario.ask("review")  # $20,000 traded, at 0.6% more
     assert (review.profit, review.account_fee, review.profit_at_account_fee) == (100, Decimal("0.012"), -20)
     assert review.obstacles == ("not_rehearsed",)
 
 
 def test_the_check_makes_one_round_trip_of_the_minimum_with_no_champion(home, venue):
-    bench = Bench(home, venue, champion=None)
-    found = bench.ask("check")
+    scenario = Scenario(home, venue, champion=None)
+    found = scenario.ask("check")
     assert (found.available_usd, found.fee, venue.posted) == (10_000, Decimal("0.012"), [])
     with refused("wrong_pin"):
-        bench.ask("round_trip", token=bench.owner.access.console_token(), pin="111111")
-    bench.ask("round_trip")
-    bench.tick(1, times=3)
-    assert bench.sent() == [("BUY", Decimal("1.11")), ("SELL", Decimal("0.00002193"))]
-    assert bench.state.mode == "off" and not bench.state.has_money_out
-    bench.assert_books_agree()
+        scenario.ask("round_trip", token=scenario.owner.access.console_token(), pin="111111")
+    scenario.ask("round_trip")
+    scenario.tick(1, times=3)
+    assert scenario.sent() == [("BUY", Decimal("1.11")), ("SELL", Decimal("0.00002193"))]
+    assert scenario.state.mode == "off" and not scenario.state.has_money_out
+    scenario.assert_books_agree()
 
 
 def test_wrong_pins_back_off_across_restarts_and_the_console_still_switches_off(live):
@@ -204,18 +204,18 @@ def test_a_stranger_can_neither_guess_nor_lock_the_owner_out(live):
     assert live.ask("kill").state == "off"
 
 
-def test_a_code_works_once_for_ten_minutes_and_a_device_can_be_revoked(bench):
-    access = bench.owner.access
+def test_a_code_works_once_for_ten_minutes_and_a_device_can_be_revoked(scenario):
+    access = scenario.owner.access
     token = access.pair(code := access.invite("tablet"))
     stale = access.invite("other")
-    bench.clock.sleep(601)
+    scenario.clock.sleep(601)
     for spent in (code, stale):
         with refused("bad_code"):
             access.pair(spent)
     assert access.revoke("phone") == 1 and access.device_of(token) == "tablet"
     with refused("not_paired"):
-        bench.ask("status")
-    stored = (bench.world.files.private / "access.json").read_text()
+        scenario.ask("status")
+    stored = (scenario.world.files.private / "access.json").read_text()
     assert "$argon2id$" in stored and not [secret for secret in (PIN, token, stale) if secret in stored]
 
 

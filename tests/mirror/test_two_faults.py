@@ -15,12 +15,14 @@ from tests.support.mirrors import BTC, refused
 DUST = Decimal("1e-8")
 
 
-def lose_the_next_reply(bench, reply=None):
-    bench.venue.misbehave("brokerage/orders", reply or Response(b"", 504), 1, lambda: bench.venue.signed[-1] == PLACING)
+def lose_the_next_reply(scenario, reply=None):
+    scenario.venue.misbehave(
+        "brokerage/orders", reply or Response(b"", 504), 1, lambda: scenario.venue.signed[-1] == PLACING
+    )
 
 
-def sides(bench):
-    return [side for side, _ in bench.sent()]
+def sides(scenario):
+    return [side for side, _ in scenario.sent()]
 
 
 @pytest.mark.parametrize("duplicates_refused", [True, False])

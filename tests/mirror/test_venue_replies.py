@@ -5,16 +5,16 @@ from decimal import Decimal
 import pytest
 
 from app.cli.main import main
-from app.clock import RealClock
 from app.mirror import events
 from app.mirror.owner.text import status_text, terms_text
+from app.system.clock import RealClock
 from tests.support.fake_account import KEY_NAME, LIMIT_ONLY, NO_SCOPE, NOT_AVAILABLE, PLACING, denial
 from tests.support.fake_coinbase import Response
 from tests.support.mirrors import BTC, ETH, account_at, refused
 
 
-def money(bench):
-    return [(each.what, each.coin, each.reason) for each in bench.ask("status").money]
+def money(scenario):
+    return [(each.what, each.coin, each.reason) for each in scenario.ask("status").money]
 
 
 @pytest.fixture
@@ -111,12 +111,12 @@ def test_a_buy_has_a_limit_and_a_sale_has_none(live, mid, limit):
 
 
 @pytest.mark.parametrize("book", ["live", "rehearsal"])
-def test_a_buy_past_the_limit_is_skipped_and_noted(bench, book):
-    bench.rehearse().sign() if book == "live" else bench.tick()
-    bench.venue.prices[BTC] = Decimal(50_491)
-    bench.copy("buy", 100)
-    assert bench.state.books[book].is_flat and bench.venue.posted == []
-    assert bench.ask("status").books[book].report.dropped == {"over_limit": 1}
+def test_a_buy_past_the_limit_is_skipped_and_noted(scenario, book):
+    scenario.rehearse().sign() if book == "live" else scenario.tick()
+    scenario.venue.prices[BTC] = Decimal(50_491)
+    scenario.copy("buy", 100)
+    assert scenario.state.books[book].is_flat and scenario.venue.posted == []
+    assert scenario.ask("status").books[book].report.dropped == {"over_limit": 1}
 
 
 def test_a_price_that_jumps_after_the_quote_is_not_paid(live):
@@ -139,34 +139,34 @@ def test_what_a_thin_book_leaves_unfilled_is_noted_and_not_chased(live):
     assert (len(live.venue.posted), note.what, round(note.amount, 2)) == (1, "partial", Decimal("149.40"))
 
 
-def test_before_a_signature_the_capital_is_held_against_each_book(bench):
-    bench.rehearse().venue.depth[ETH] = Decimal(4000)
-    assert bench.ask("review", capital="3000").terms.thin_books == {}
-    terms = bench.ask("review", capital="5000").terms
+def test_before_a_signature_the_capital_is_held_against_each_book(scenario):
+    scenario.rehearse().venue.depth[ETH] = Decimal(4000)
+    assert scenario.ask("review", capital="3000").terms.thin_books == {}
+    terms = scenario.ask("review", capital="5000").terms
     assert {coin: round(depth) for coin, depth in terms.thin_books.items()} == {ETH: 4000}
     assert "large for ETH-USD" in terms_text(terms)[0]
-    bench.venue.misbehave(f"product_id={BTC}", Response(b"", 503))
-    assert bench.ask("review", capital="5000").terms.unread_books == (BTC,)
+    scenario.venue.misbehave(f"product_id={BTC}", Response(b"", 503))
+    assert scenario.ask("review", capital="5000").terms.unread_books == (BTC,)
 
 
-def test_an_account_without_usd_products_is_not_signed_for_and_trades_usdc(bench):
-    venue = bench.rehearse().venue
+def test_an_account_without_usd_products_is_not_signed_for_and_trades_usdc(scenario):
+    venue = scenario.rehearse().venue
     venue.currencies, venue.balances["USDC"] = {"USDC"}, Decimal(2000)
-    found = [(each.currency, each.available, each.can_trade, each.reason) for each in bench.ask("check").wallets]
+    found = [(each.currency, each.available, each.can_trade, each.reason) for each in scenario.ask("check").wallets]
     assert found == [("USD", 10_000, False, "account is not available"), ("USDC", 2000, True, "")]
     with refused("unavailable"):
-        bench.sign()
-    bench.restart(account=account_at(venue, "USDC"))
+        scenario.sign()
+    scenario.restart(account=account_at(venue, "USDC"))
     with refused("low_balance"):
-        bench.sign(capital=3000)
-    bench.sign().copy("buy", 100)
-    assert bench.book.holdings() == {BTC: venue.balances["BTC"]}
-    bench.restart()
-    bench.ask("kill")
-    bench.tick(3600)
+        scenario.sign(capital=3000)
+    scenario.sign().copy("buy", 100)
+    assert scenario.book.holdings() == {BTC: venue.balances["BTC"]}
+    scenario.restart()
+    scenario.ask("kill")
+    scenario.tick(3600)
     assert [order["product_id"] for order in venue.posted] == ["BTC-USDC"] * 2
-    assert (venue.balances["USD"], venue.balances["USDC"] - 2000) == (10_000, bench.book.cash - 1000)
-    bench.assert_books_agree()
+    assert (venue.balances["USD"], venue.balances["USDC"] - 2000) == (10_000, scenario.book.cash - 1000)
+    scenario.assert_books_agree()
 
 
 def test_a_signature_that_already_stands_says_that_the_currency_is_barred(live):
@@ -177,21 +177,21 @@ def test_a_signature_that_already_stands_says_that_the_currency_is_barred(live):
 
 
 @pytest.mark.parametrize(("currency", "code"), [("USD", 1), ("usdc", 0)])
-def test_the_check_says_which_currency_the_account_can_use(bench, tmp_path, monkeypatch, capsys, currency, code):
-    bench.venue.clock, bench.venue.currencies = RealClock(), {"USDC"}
-    for name, value in (bench.venue.settings | {"LEAGUE_MIRROR_CURRENCY": currency}).items():
+def test_the_check_says_which_currency_the_account_can_use(scenario, tmp_path, monkeypatch, capsys, currency, code):
+    scenario.venue.clock, scenario.venue.currencies = RealClock(), {"USDC"}
+    for name, value in (scenario.venue.settings | {"LEAGUE_MIRROR_CURRENCY": currency}).items():
         monkeypatch.setenv(name, value)
     with pytest.raises(SystemExit) as ended:
         main(["mirror", "check", "--home", str(tmp_path / "new")])
     said = capsys.readouterr().out
     assert ended.value.code == code and "may NOT trade the -USD products" in said and "may trade the -USDC" in said
-    assert f"{currency.upper()} (in use)" in said and bench.venue.posted == []
+    assert f"{currency.upper()} (in use)" in said and scenario.venue.posted == []
 
 
-def test_a_preview_that_fails_bars_nothing(bench):
-    bench.rehearse().venue.misbehave("orders/preview", LIMIT_ONLY)
-    assert [wallet.can_trade for wallet in bench.ask("check").wallets] == [None, None]
-    assert bench.sign().state.mode == "live"
+def test_a_preview_that_fails_bars_nothing(scenario):
+    scenario.rehearse().venue.misbehave("orders/preview", LIMIT_ONLY)
+    assert [wallet.can_trade for wallet in scenario.ask("check").wallets] == [None, None]
+    assert scenario.sign().state.mode == "live"
 
 
 def test_a_withheld_list_is_not_proof_that_a_buy_never_arrived(live):

@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from app import logs
-from app.alerts import MAX_WAITING, Alerts
-from app.errors import BadInput
+from app.installation import logs
+from app.installation.alerts import MAX_WAITING, Alerts
 from app.operations.monitoring import heartbeat
 from app.operations.processes.launch import Launch
+from app.system.errors import BadInput
 from tests.support.operations import Inbox, wait_for
 
 

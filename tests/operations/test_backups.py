@@ -8,28 +8,28 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sql
 
-from app.alerts import Alerts
-from app.clock import HandClock
-from app.errors import BadInput, CheckFailed
-from app.home import Home
+from app.installation.alerts import Alerts
+from app.installation.home import Home
+from app.installation.liveness import BackupLiveness, read_liveness
 from app.ledger import tables
 from app.ledger.blobs import Blob
 from app.ledger.high_water import WouldFork
 from app.ledger.league import League
 from app.ledger.lock import RefereeLock
 from app.ledger.store import Store
-from app.liveness import BackupLiveness, read_liveness
 from app.machines.enrolment import next_roster, snapshot
 from app.mirror.files import Files
 from app.operations.processes.backup_schedule import BackupSchedule
 from app.operations.settings import OperationSettings
 from app.recovery import backups
-from app.recovery.completeness import Testimony as Said
+from app.recovery.completeness import OutsideKnowledge as Said
 from app.recovery.restore import Request, restore
 from app.recovery.transfer import check_trees
-from app.reports.export import archive_bytes
 from app.rules.book import HOUR, Rules
+from app.system.clock import HandClock
+from app.system.errors import BadInput, CheckFailed
 from tests.support.commands import assert_refused, league
+from tests.support.exports import archive_bytes
 from tests.support.operations import Inbox, wait_for, write_machines
 from tests.support.seasons import START, Game, erratic, wild_market
 
@@ -70,7 +70,7 @@ def test_a_backup_holds_the_league_but_neither_the_record_nor_the_owners_access(
             *("mirror/journal.jsonl", "roster/idle/agent.py", "roster/idle/agent.toml"),
         ]
     new = Home(tmp_path / "new")
-    outcome = restore(new, Request(backup=path, testimony=Said(stopped_by=LATER)), LATER)
+    outcome = restore(new, Request(backup=path, outside=Said(stopped_by=LATER)), LATER)
     assert rows(new) == rows(any_home)
     assert new.key_file("live").stat().st_mode & 0o777 == 0o600
     assert snapshot.take(new.path / "roster" / "idle").hash == snapshot.take(machine).hash

@@ -7,9 +7,9 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from app.alerts import Alerts
+from app.installation.alerts import Alerts
+from app.installation.liveness import BackupLiveness, RefereeLiveness, WitnessReport, write_liveness
 from app.ledger.store import Store
-from app.liveness import BackupLiveness, RefereeLiveness, WitnessReport, write_liveness
 from app.operations.monitoring.morning import MorningMessage
 from app.operations.monitoring.spectators import SpectatorNews
 from app.rules import entries as kinds

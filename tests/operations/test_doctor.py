@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from app.clock import HandClock
 from app.operations import doctor
 from app.operations.processes.launch import Launch
+from app.system.clock import HandClock
 from tests.support.authority import LocalAuthority
 from tests.support.commands import league
 from tests.support.operations import IDLE_MACHINE, Inbox, venue_now, write_machines

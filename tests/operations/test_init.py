@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 
-from app import environment as settings
-from app.logs import LogSettings
+from app.installation import environment as settings
+from app.installation.logs import LogSettings
+from app.installation.settings import Settings
 from app.operations import first_settings
-from app.settings import Settings
 from tests.support.commands import LEAGUE, assert_refused, environment, league
 from tests.support.fake_models import KEY, FakeModels
 

@@ -10,11 +10,10 @@ import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.alerts import Alerts
-from app.clock import HandClock, whole_hour
+from app.installation.alerts import Alerts
+from app.installation.liveness import RefereeLiveness, read_liveness
 from app.ledger.league import League
 from app.ledger.store import Store
-from app.liveness import RefereeLiveness, read_liveness
 from app.operations.monitoring.monitor import Monitor
 from app.operations.monitoring.news import News
 from app.recovery import second_copy
@@ -25,6 +24,7 @@ from app.reports.status import StatusReader
 from app.rules import entries as kinds
 from app.rules.book import HOUR, Rules
 from app.rules.records import Decision, Failed
+from app.system.clock import HandClock, whole_hour
 from app.web.application import create_app
 from tests.support.commands import league, league_json
 from tests.support.operations import Inbox, wait_for
@@ -151,23 +151,23 @@ def test_status_follows_the_hour_and_counts_the_hours_to_spare(home):
         return [Decision(robot="g1", action="buy", fraction=Decimal("0.1"), reason="always")]
 
     with watched(home, game(a=buyer)) as (play, clock, _), Store.open(home) as store:
-        follower = StatusReader(home, store)
+        reader = StatusReader(home, store)
         play(clock.now())
-        assert (follower.status(clock.now()).next.step, follower.status(clock.now()).season) == ("opening", None)
-        assert not follower.status(START + 6 * MINUTE).ready
+        assert (reader.status(clock.now()).next.step, reader.status(clock.now()).season) == ("opening", None)
+        assert not reader.status(START + 6 * MINUTE).ready
 
         play(START + HOUR + MINUTE)
-        sealed = follower.status(START + HOUR + 14 * MINUTE)
+        sealed = reader.status(START + HOUR + 14 * MINUTE)
         assert (sealed.ready, sealed.next.step, sealed.next.at) == (True, "fills", START + HOUR + 10 * MINUTE)
         assert (sealed.last_hour.hour, sealed.coverage, sealed.hours_to_spare) == (START, 1, 108)
         assert (sealed.last_hour.decisions, sealed.last_hour.fills) == (1, 1)
-        assert not follower.status(START + HOUR + 16 * MINUTE).ready
+        assert not reader.status(START + HOUR + 16 * MINUTE).ready
 
         # What it says while the referee is down is what the ledger says once it is back.
         clock.advance_to(START + 4 * HOUR + 20 * MINUTE)
-        down = follower.status(clock.now())
+        down = reader.status(clock.now())
         play(clock.now())
-        back = follower.status(clock.now())
+        back = reader.status(clock.now())
         assert (down.ready, back.ready, back.last_hour.gap) == (False, True, "missed")
         for status in (down, back):
             assert (status.coverage, status.hours_lost, status.hours_to_spare) == (1 / 5, 4, 104)

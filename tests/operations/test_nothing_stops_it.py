@@ -12,8 +12,6 @@ from fastapi.testclient import TestClient
 
 from app.candles import library
 from app.candles.reader import read_candle_file
-from app.clock import HandClock
-from app.errors import BadInput
 from app.ledger.database import Unavailable
 from app.ledger.league import League
 from app.ledger.store import Store
@@ -27,6 +25,8 @@ from app.reports.export import Export, export_folder
 from app.reports.seasons import summaries
 from app.rules.book import HOUR
 from app.rules.entries import Answer, Refusal
+from app.system.clock import HandClock
+from app.system.errors import BadInput
 from app.web.application import create_app
 from league_verify import verify
 from tests.support.commands import LEAGUE, environment, league_json

@@ -12,13 +12,13 @@ import pytest
 import sqlalchemy as sql
 import yaml
 
-from app.clock import HandClock, whole_hour
-from app.home import Home
+from app.installation.home import Home
 from app.ledger import tables
 from app.ledger.store import Store
 from app.operations.processes.launch import SECTIONS
 from app.operations.roles import RolePasswords
 from app.rules.book import HOUR
+from app.system.clock import HandClock, whole_hour
 from tests.support import postgres
 from tests.support.authority import LocalAuthority
 from tests.support.commands import ROOT, assert_refused, league

@@ -15,9 +15,7 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from app.clock import HandClock
-from app.errors import BadInput, CheckFailed
-from app.home import Home
+from app.installation.home import Home
 from app.ledger import cosignatures
 from app.ledger.high_water import WouldFork
 from app.ledger.league import League
@@ -27,6 +25,8 @@ from app.mirror.files import Files
 from app.recovery import backups, completeness, second_copy
 from app.referee.live import LiveLeague
 from app.reports.export import write_archive
+from app.system.clock import HandClock
+from app.system.errors import BadInput, CheckFailed
 from tests.support.commands import assert_refused, league
 from tests.support.losses import GAME, Loss, at, export, play, published
 from tests.support.operations import write_machines
@@ -336,7 +336,7 @@ def test_a_damaged_backup_is_named(loss, damage):
 @pytest.mark.parametrize("text", ["14:25", "2025-01-01T14:25", "yesterday", ""])
 def test_a_time_needs_its_zone(text):
     with pytest.raises(BadInput, match="--stopped-by"):
-        completeness.Testimony.parse(None, text, START)
+        completeness.OutsideKnowledge.parse(None, text, START)
 
 
 @pytest.mark.full

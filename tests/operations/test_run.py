@@ -11,20 +11,20 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
-from app.clock import HandClock, iso, whole_hour
-from app.errors import BadInput
-from app.home import Home
+from app.installation.home import Home
+from app.installation.liveness import RefereeLiveness, read_liveness, write_liveness
 from app.ledger import notices
 from app.ledger.high_water import WouldFork
 from app.ledger.league import League
 from app.ledger.store import Store
-from app.liveness import RefereeLiveness, read_liveness, write_liveness
 from app.operations.processes.launch import Launch, misspelled_settings
 from app.operations.processes.refereeing import home_guard
 from app.operations.processes.secrets import environment_for
 from app.operations.processes.stack import Rereader
 from app.operations.processes.supervisor import Child, Supervisor
 from app.rules.book import HOUR
+from app.system.clock import HandClock, iso, whole_hour
+from app.system.errors import BadInput
 from tests.support.commands import assert_refused, league
 from tests.support.operations import Inbox, get, is_gone, running, venue_now, wait_for, write_machines
 from tests.support.postgres import free_port

@@ -6,8 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from app.alerts import Alerts
-from app.clock import HandClock
+from app.installation.alerts import Alerts
 from app.ledger.blobs import Blob
 from app.ledger.league import League
 from app.ledger.store import Store
@@ -18,6 +17,7 @@ from app.referee.live import LiveLeague
 from app.reports.export import is_archived, write_archive
 from app.rules.book import HOUR
 from app.rules.records import Failed, ModelCall
+from app.system.clock import HandClock
 from tests.support.seasons import START, generated_game, run_until
 
 

@@ -11,13 +11,12 @@ from itertools import count
 from pathlib import Path
 
 from app import __version__
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.mirror.files import Files
 from app.reports.export import export_folder
 from app.rules.book import HOUR
-from tests.promises.surface import modules, surface
+from app.system.clock import HandClock
 from tests.support.authority import LocalAuthority
 from tests.support.fake_account import FakeAccount
 from tests.support.mirror_faults import FaultRun
@@ -54,15 +53,13 @@ def freeze(out, work):
         with FakeAccount(played.market, HandClock(START)) as venue:
             run = FaultRun(mirror := Home(work / f"mirror-{seed}"), venue, seed=seed)
             run.play()
-        if run.bench.book.holdings():
+        if run.scenario.book.holdings():
             break
     shutil.copy(Files.of(mirror).journal, out)
-    book = run.bench.book
+    book = run.scenario.book
     held = {coin: str(quantity) for coin, quantity in book.holdings().items()}
-    expected = {"sizes": sizes, "journal": {"mode": run.bench.state.mode, "cash": str(book.cash), "holdings": held}}
+    expected = {"sizes": sizes, "journal": {"mode": run.scenario.state.mode, "cash": str(book.cash), "holdings": held}}
     (out / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
-    (out / "surface.txt").write_text("\n".join(sorted(surface(home))) + "\n")
-    (out / "modules.txt").write_text("\n".join(modules()) + "\n")
 
 
 if __name__ == "__main__":

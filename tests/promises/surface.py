@@ -11,7 +11,7 @@ from fastapi.routing import iter_route_contexts
 import league_sdk
 import league_verify
 from app.cli.main import COMMANDS
-from app.settings import Section
+from app.installation.settings import Section
 from app.web.application import create_app
 from tests.support.commands import ROOT
 

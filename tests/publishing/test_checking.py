@@ -13,9 +13,9 @@ from types import SimpleNamespace
 import pytest
 
 from app.cli.watch import _site
-from app.home import Home
+from app.installation.home import Home
 from app.publishing import log_files
-from app.witness.alarm import Silence
+from app.witness.alarm import NoUsableAnswer
 from app.witness.cosigner import Cosigner
 from app.witness.folder import Folder
 from app.witness.remote import Remote
@@ -159,12 +159,12 @@ def test_the_league_in_the_folder_above_never_stands_in(live, host):
     with file_server(docs.parent, Host) as root:
         for name in ("replay", "replay/seasons/1.html", "mirror", "diary", "rules"):
             assert "published.json" in verify(f"{root}/docs/{name}").fault.message
-            with pytest.raises(Silence, match=r"published\.json"):
+            with pytest.raises(NoUsableAnswer, match=r"published\.json"):
                 watched_key(f"{root}/docs/{name}")
         for name in ("no-such-replay/", "no-such-replay/verify.html", "seasons/1/replay"):
             with pytest.raises(UsageError, match="not a league's address"):
                 verify(f"{root}/docs/{name}")
-            with pytest.raises(Silence, match="404"):
+            with pytest.raises(NoUsableAnswer, match="404"):
                 watched_key(f"{root}/docs/{name}")
         for name in ("enter", "seasons/1.es", "index.es", "verify.season-1"):
             assert verify(f"{root}/docs/{name}").ok and watched_key(f"{root}/docs/{name}")
@@ -196,7 +196,7 @@ def test_a_witness_follows_it_and_catches_a_rewrite(live, host, tmp_path):
 
         publish(live.until(4).home, host.out, live.clock)
         (host.out / file_of_hash(contents_of(host)["lists"]["/api/log/1/entries"][-1][1])).write_bytes(b"{}\n")
-        with pytest.raises(Silence, match="damaged file"):
+        with pytest.raises(NoUsableAnswer, match="damaged file"):
             witness.visit()
 
         publish(twin.home, host.out, twin.clock)

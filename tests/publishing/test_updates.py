@@ -12,18 +12,18 @@ from contextlib import closing
 import pytest
 
 from app.cli import publish as command
-from app.clock import HandClock
-from app.errors import BadInput
 from app.evidence import cache
-from app.file_lock import take_lock
-from app.home import Home, default_path
+from app.installation.home import Home, default_path
+from app.installation.settings import Settings
 from app.ledger.store import Store
 from app.operations.settings import OperationSettings
 from app.publishing import following, log_files, parallel, publisher
 from app.publishing.addresses import Address
 from app.publishing.publisher import Publisher
 from app.publishing.renderer import PublishedSite
-from app.settings import Settings
+from app.system.clock import HandClock
+from app.system.errors import BadInput
+from app.system.file_lock import take_lock
 from app.web.seasons import pages as season_pages
 from tests.support.commands import LEAGUE, assert_refused, environment, league, league_json
 from tests.support.log_site import steady_game
@@ -180,7 +180,7 @@ def test_wherever_an_update_is_cut_short_no_link_is_broken_and_the_next_finishes
 def test_a_page_that_fails_holds_up_nothing_and_is_tried_again(live, out, monkeypatch):
     live.until(25)
     site = PublishedSite.open(live.home, Settings.load(), live.clock)
-    with site.store, closing(site.follower), monkeypatch.context() as patched:
+    with site.store, closing(site.season_cache), monkeypatch.context() as patched:
         patched.setattr(season_pages, "day_story", lambda *_: 1 / 0)
         update = Publisher(site, out).update()
     assert "/seasons/1/diary/1?lang=es" in update.failed and update.season == 2
@@ -247,7 +247,7 @@ def test_following_publishes_each_step_and_outlives_a_failure(live, out, monkeyp
             return len(sizes) == 3
 
     site = PublishedSite.open(live.until(0).home, Settings.load(), live.clock)
-    with site.store, closing(site.follower):
+    with site.store, closing(site.season_cache):
         following.follow(site, Publisher(site, out), Steps())
     assert "The site was not published" in caplog.text and sizes[1:] == [2, 3]
 

@@ -20,11 +20,11 @@ from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from rfc3161_client import HashAlgorithm, TimestampRequestBuilder
 
-from app.clock import whole_hour
 from app.referee.stamp_replies import _elements
 from app.referee.stamps import stamper_for
 from app.rules.book import HOUR
 from app.rules.records import Authority
+from app.system.clock import whole_hour
 from tests.support.needs import need_program
 
 

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import uvicorn
 
-from app.home import Home
+from app.installation.home import Home
 from app.web.application import create_app
 from app.web.server import address_of, listen
 from tests.support.needs import need

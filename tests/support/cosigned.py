@@ -2,14 +2,14 @@
 
 from contextlib import ExitStack, closing
 
-from app.clock import HandClock
 from app.ledger.league import League
 from app.ledger.league_log import LeagueLog
 from app.ledger.store import Store
-from app.operations.monitoring.witnesses import Witnesses
 from app.recovery.second_copy import SecondCopy
 from app.referee.live import LiveLeague
 from app.rules.book import HOUR
+from app.system.clock import HandClock
+from app.witness.sender import WitnessSender
 from league_verify.doubt.policy import read_policy
 from tests.support.log_site import steady_game
 from tests.support.watched import at
@@ -43,7 +43,7 @@ class CosignedLeague(ExitStack):
         copy = self.copy = self._process.enter_context(
             closing(SecondCopy(self.league, self.second_copy, patience_seconds=60))
         )
-        self.sending = Witnesses(
+        self.sending = WitnessSender(
             self.league,
             read_policy(self.policy),
             self.clock.now,

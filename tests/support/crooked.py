@@ -8,7 +8,7 @@ from decimal import localcontext
 from functools import cache
 from types import SimpleNamespace
 
-from app.home import Home
+from app.installation.home import Home
 from app.ledger import codec, merkle, tables
 from app.ledger.checkpoints import Signer
 from app.ledger.cosignatures import Cosignature

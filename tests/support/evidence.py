@@ -7,9 +7,8 @@ from decimal import Decimal
 import numpy as np
 from msgspec.structs import replace as with_fields
 
-from app.clock import HandClock
 from app.evidence.figures import Amount, Figure
-from app.evidence.record import Move, Prices, Tape, Track
+from app.evidence.record import Move, Performance, Prices, SeasonFacts
 from app.evidence.reports.report import Background, evidence_of
 from app.machines.enrolment.roster import Roster
 from app.market import synthetic
@@ -17,6 +16,7 @@ from app.market.stored import StoredMarket
 from app.referee.replay import replay_in_memory
 from app.rules.book import HOUR, Rules
 from app.rules.records import Candle, Decision, Entrant
+from app.system.clock import HandClock
 from tests.support.seasons import BTC, START, Game, Scripted, idle
 
 R = [each / 100 for each in (2, -1, 3, -2, 0, 1, -3, 2, 1, -1)]
@@ -94,12 +94,12 @@ def judged(entries, **background):
 def by_hand(mids, fills, half_spread=0.1):
     """A running season of these marks, and a machine whose fills are `(mark, quantity)`, negative for a sale."""
     mid = np.array(mids, dtype=float)
-    track = Track(Entrant(name="a"), Decimal(500), {0: 500.0}, [500.0])
+    performance = Performance(Entrant(name="a"), Decimal(500), {0: 500.0}, [500.0])
     for mark, quantity in fills:
         price = mid[mark] + math.copysign(half_spread, quantity)
         fee = abs(quantity) * price * 0.006
-        track.moves.append(Move(mark, "g1", BTC, Decimal(str(quantity)), price, fee, -quantity * price - fee))
-    tape = Tape(
+        performance.moves.append(Move(mark, "g1", BTC, Decimal(str(quantity)), price, fee, -quantity * price - fee))
+    facts = SeasonFacts(
         opening=Game(market_of(lambda hour: 1, 0), {"a": idle}).plan("replay").opening(1, None),
         size=1,
         closed=False,
@@ -111,9 +111,9 @@ def by_hand(mids, fills, half_spread=0.1):
         closes=dict(enumerate(mids)),
         day_closes=mid[::24],
         unsealed_hours=0,
-        benchmark=track,
+        benchmark=performance,
     )
-    return tape, track
+    return facts, performance
 
 
 def assert_sound(value):

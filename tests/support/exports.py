@@ -1,14 +1,16 @@
 """Exports for the verifier: honest ones, and what an operator who holds the key can make of them."""
 
+import io
 import json
 import shutil
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.checkpoints import Signer
 from app.ledger.store import Store
+from app.reports import export as season_export
 from app.reports.export import export_folder
 from app.rules.book import Rules
 from league_verify import verify
@@ -94,3 +96,12 @@ class Export:
         (self.path / "checkpoint").write_bytes(rows[-1]["note"].encode())
         write_rows(self.path / "checkpoints.jsonl", rows)
         return self.path
+
+
+def season_files(store, number):
+    return {name: b"".join(pieces) for name, pieces in season_export.Export(store, number).files()}
+
+
+def archive_bytes(store, number):
+    season_export.Export(store, number).write_zip(buffer := io.BytesIO())
+    return buffer.getvalue()

@@ -16,11 +16,11 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from app.candles.folder import load_folder
-from app.clock import RealClock, parse_hour, whole_hour
 from app.market import synthetic
 from app.market.stored import StoredMarket
 from app.rules.book import STANDARD
 from app.rules.money import plain
+from app.system.clock import RealClock, parse_hour, whole_hour
 
 BASE = "/api/v3/brokerage"
 

@@ -7,16 +7,16 @@ import sys
 from functools import cache
 from random import Random
 
-from app.clock import HandClock, iso, whole_second
-from app.files import bundled
 from app.machines import messages
-from app.machines.base import Replies
+from app.machines.base import HISTORY_CANDLES, Replies
 from app.machines.replies import parse_decisions, parse_line
 from app.market.stored import StoredMarket
 from app.market.synthetic import price
 from app.referee.replay import replay_in_memory
 from app.rules.book import Rules
 from app.rules.records import Answered, Candle
+from app.system.clock import HandClock, iso, whole_second
+from app.system.files import bundled
 from tests.support.seasons import START, Game
 
 HOUSE = ("committee", "factors", "learner", "reversion", "trend")
@@ -69,13 +69,15 @@ class InProcess:
         candles = messages.candles_part(season, question.candles)
         for name in question.names:
             machine = self.running.get(name) or self._start(name, question)
-            answer = machine._on_hour(json.loads(messages.hour(season, name, candles)))
+            answer = machine.answer_hour(json.loads(messages.hour(season, name, candles)))
             decisions = parse_decisions(parse_line(json.dumps(answer).encode()), iso(season.hour), season.rules)
             replies.by_machine[name] = Answered(at=whole_second(self.clock.now()), decisions=decisions)
         return replies
 
     def _start(self, name, question):
-        start = json.loads(messages.start(question.season, name, messages.history_part(question.history())))
+        start = json.loads(
+            messages.start(question.season, name, messages.history_part(question.history(HISTORY_CANDLES)))
+        )
         start["model"] = self.model and {"name": "stand-in"}
         if self.scratch:
             (self.scratch / name).mkdir(parents=True, exist_ok=True)

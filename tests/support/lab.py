@@ -6,7 +6,7 @@ from datetime import date
 from html.parser import HTMLParser
 
 from app.lab import periods
-from app.lab.bench import Bench
+from app.lab.runner import StudyRunner
 from app.lab.subjects import subjects_of
 from app.machines.enrolment.roster import enrol
 from app.machines.models.assignments import Assignment
@@ -49,13 +49,13 @@ def machine_in(folder, body):
     return write_folder(folder, ["python", "agent.py"], {"agent.py": source})
 
 
-def bench_of(home, bodies, fake=None, *, asking=None, cutoff=date(2024, 6, 1), **options):
+def runner_of(home, bodies, fake=None, *, asking=None, cutoff=date(2024, 6, 1), **options):
     """`bodies` are those of `machine_in`. With `fake`, the machines in `asking`, or all, have its model."""
     folders = [machine_in(home.path.parent / "agents" / name, body) for name, body in bodies.items()]
     given = {name: Assignment(url=fake.url, model="fake", cutoff=cutoff) for name in (asking or bodies) if fake}
     models = {name: assignment.record for name, assignment in given.items()}
     roster = enrol(folders, Rules(), models=models, no_sandbox=not isolation().available)
-    return Bench(home, subjects_of(roster, given), **{"workers": 1, "deadline_seconds": 300} | options)
+    return StudyRunner(home, subjects_of(roster, given), **{"workers": 1, "deadline_seconds": 300} | options)
 
 
 class _Page(HTMLParser):

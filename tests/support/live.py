@@ -3,7 +3,6 @@
 from contextlib import ExitStack, closing
 from datetime import timedelta
 
-from app.clock import HandClock, Stopped
 from app.ledger.league import League
 from app.ledger.lock import RefereeLock
 from app.market.live import LiveMarket
@@ -11,6 +10,7 @@ from app.market.venue_clock import VenueClock
 from app.referee.live import LiveLeague
 from app.referee.schedule import Driver
 from app.rules.book import HOUR
+from app.system.clock import HandClock, Stopped
 from app.venues.coinbase.public import CoinbaseVenue
 from app.venues.unified import UnifiedVenue
 from tests.support.fake_coinbase import FakeCoinbase

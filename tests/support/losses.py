@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.league import League
 from app.ledger.store import Store
 from app.machines.enrolment.roster import enrol, machine_folders
@@ -18,6 +17,7 @@ from app.recovery.sources import seasons_in
 from app.referee.live import LiveLeague
 from app.reports.export import export_folder
 from app.rules.book import HOUR, Rules
+from app.system.clock import HandClock
 from tests.support.seasons import START, Game, erratic, idle, run_until, wild_market
 
 GAME = Game(wild_market(1, 4), {"erratic": erratic(1), "idle": idle}, Rules(days=1))
@@ -67,8 +67,8 @@ class Loss:
 
     def restore(self, *sources, last_signed=None, stopped_by=None, home=None, **options):
         found = [files for source in sources for files in seasons_in(source)]
-        testimony = completeness.Testimony(last_signed, stopped_by)
-        request = Request(**{"backup": self.backup} | options, sources=found, testimony=testimony)
+        outside = completeness.OutsideKnowledge(last_signed, stopped_by)
+        request = Request(**{"backup": self.backup} | options, sources=found, outside=outside)
         return restore(home or self.home, request, at(9))
 
     def delete_home(self):

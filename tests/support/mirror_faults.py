@@ -10,7 +10,7 @@ from app.mirror import events
 from app.mirror.trading.trader import NEVER_ARRIVED
 from tests.support.fake_account import LIMIT_ONLY, NOT_AVAILABLE, PLACING, WITHHELD, denial, refusal
 from tests.support.fake_coinbase import Response
-from tests.support.mirrors import BTC, ETH, Bench, Crash, account_at
+from tests.support.mirrors import BTC, ETH, Crash, Scenario, account_at
 
 ROBOTS = {"g1": BTC, "g2": BTC, "h1": ETH}
 STEP = Decimal("1e-8")
@@ -27,9 +27,9 @@ REFUSALS = [refusal("ORDER_ENTRY_DISABLED"), LIMIT_ONLY, NOT_AVAILABLE]
 READS = [*REPLIES, denial("PERMISSION_DENIED", "User does not have access to portfolio", 403)]
 
 
-def crash_at_writes(bench, choose):
+def crash_at_writes(scenario, choose):
     """`choose()` is asked at each write to the journal: None, or whether to die `before`, `during` or `after` it."""
-    journal = bench.mirror.journal
+    journal = scenario.mirror.journal
     write = journal._write
 
     def dying(data):
@@ -45,18 +45,18 @@ def crash_at_writes(bench, choose):
 class FaultRun:
     def __init__(self, home, venue, seed):
         self.random, self.counts, self.rough = Random(seed), Counter(runs=1), True
-        self.bench = bench = Bench(home, venue)
+        self.scenario = scenario = Scenario(home, venue)
         self.cash = self.random.choice(["USD", "USDC"])
         venue.balances[self.cash], venue.currencies = Decimal(10_000), {self.cash}
         venue.type_prefix = self.random.choice(["ACCOUNT_TYPE_", ""])
-        bench.restart(account=account_at(venue, self.cash))
-        bench.rehearse().sign()
+        scenario.restart(account=account_at(venue, self.cash))
+        scenario.rehearse().sign()
         self.fills = []
         venue.refuses_duplicates, venue.funds_first = (self.random.random() < 0.5 for _ in range(2))
         venue.lag_seconds, venue.open_seconds = (self.random.choice([0, 0, 20, 100, 280]) for _ in range(2))
         venue.balances["BTC"] = self.own = Decimal(self.random.choice([0, 2]))
         venue.intercept = self._trouble
-        crash_at_writes(bench, self._crash)
+        crash_at_writes(scenario, self._crash)
 
     def _crash(self):
         if self.rough and self.random.random() < 0.1:
@@ -73,11 +73,11 @@ class FaultRun:
         self.counts["faults at an order" if placing else "faults at a read"] += 1
         kind = random.choice(["lost reply", "lost reply", "lost request", "partial", "refusal"]) if placing else None
         if kind == "partial":
-            self.bench.venue.fill_shares = [random.choice(["0", "0.3", "0.9"])]
+            self.scenario.venue.fill_shares = [random.choice(["0", "0.3", "0.9"])]
             try:
                 return work()
             finally:
-                self.bench.venue.fill_shares = []
+                self.scenario.venue.fill_shares = []
         if kind == "lost reply":
             work()
         if kind == "refusal":
@@ -86,77 +86,77 @@ class FaultRun:
         return random.choice(REPLIES if placing or "permissions" in name else READS)
 
     def _tick(self, seconds):
-        bench = self.bench
+        scenario = self.scenario
         with suppress(Crash):
-            bench.tick(seconds)
+            scenario.tick(seconds)
             return self._check_no_more_than_the_venue()
-        bench.restart()
-        crash_at_writes(bench, self._crash)
+        scenario.restart()
+        crash_at_writes(scenario, self._crash)
         self._check_no_more_than_the_venue()
 
     def _check_no_more_than_the_venue(self):
         """At every moment: each order at the venue has its intent, and each booking is the venue's own."""
-        placed = {order["client_order_id"]: order for order in self.bench.venue.orders}
-        assert set(placed) <= {intent.id for intent in self.bench.events(events.Intent)}
-        assert not set(placed) & {voided.id for voided in self.bench.events(events.Voided)}
+        placed = {order["client_order_id"]: order for order in self.scenario.venue.orders}
+        assert set(placed) <= {intent.id for intent in self.scenario.events(events.Intent)}
+        assert not set(placed) & {voided.id for voided in self.scenario.events(events.Voided)}
         assert all(
-            Decimal(placed[fill.id]["filled_size"]) == fill.quantity for fill in self.bench.events(events.Booked)
+            Decimal(placed[fill.id]["filled_size"]) == fill.quantity for fill in self.scenario.events(events.Booked)
         )
 
     def play(self):
-        random, bench = self.random, self.bench
+        random, scenario = self.random, self.scenario
         for hour in range(4):
             for robot in random.sample(sorted(ROBOTS), random.randint(1, 3)):
                 side = random.choice(["buy", "sell"]) if hour else "buy"
                 size = Decimal(random.randint(10, 35) if side == "buy" else random.choice(["1", "1", "0.5"]))
-                source = bench.ledger.fill(side, size, robot=robot, coin=ROBOTS[robot])
-                self.fills.append((source, robot, side, size, bench.clock.now()))
+                source = scenario.ledger.fill(side, size, robot=robot, coin=ROBOTS[robot])
+                self.fills.append((source, robot, side, size, scenario.clock.now()))
             for _ in range(random.randint(1, 4)):
                 self._tick(random.choice([1, 5, 30, 120]))
             if hour < 3:
-                bench.clock.sleep(random.choice([0, 600, 3600]))
-        delays, calm_from = (bench.venue.lag_seconds, bench.venue.open_seconds), bench.clock.now()
+                scenario.clock.sleep(random.choice([0, 600, 3600]))
+        delays, calm_from = (scenario.venue.lag_seconds, scenario.venue.open_seconds), scenario.clock.now()
         self._calm_down()
         self._judge(calm_from)
         if random.random() < 0.25:
-            self.rough, (bench.venue.lag_seconds, bench.venue.open_seconds) = True, delays
+            self.rough, (scenario.venue.lag_seconds, scenario.venue.open_seconds) = True, delays
             self._switch_off_amid_faults()
         return self.counts
 
     def _switch_off_amid_faults(self):
-        random, bench, venue = self.random, self.bench, self.bench.venue
+        random, scenario, venue = self.random, self.scenario, self.scenario.venue
         for robot, coin in ROBOTS.items():
-            bench.ledger.fill(*random.choice([("buy", 20), ("sell", 1)]), robot=robot, coin=coin)
+            scenario.ledger.fill(*random.choice([("buy", 20), ("sell", 1)]), robot=robot, coin=coin)
         self._tick(5)
-        bench.ask("kill")
+        scenario.ask("kill")
         sent = len(venue.posted)
         for _ in range(4):
             self._tick(random.choice([5, 120, 310]))
         self._calm_down()
-        bench.assert_books_agree()
-        assert bench.state.mode == "off" and bench.book.is_flat
+        scenario.assert_books_agree()
+        assert scenario.state.mode == "off" and scenario.book.is_flat
         assert all(order["side"] == "SELL" for order in venue.posted[sent:])
         assert 0 <= (venue.balances["BTC"] - self.own) * 49_990 < 1.001 and 0 <= venue.balances["ETH"] * 1999 < 1.001
         self.counts["switched off amid faults, and sold out"] += 1
 
     def _calm_down(self):
-        self.rough, bench = False, self.bench
-        bench.venue.lag_seconds = bench.venue.open_seconds = 0
+        self.rough, scenario = False, self.scenario
+        scenario.venue.lag_seconds = scenario.venue.open_seconds = 0
         for _ in range(60):
             self._tick(65)
-            if not bench.book.tasks and not bench.book.orders:
+            if not scenario.book.tasks and not scenario.book.orders:
                 break
 
     def _judge(self, calm_from):
-        bench, venue, counts = self.bench, self.bench.venue, self.counts
-        bench.assert_books_agree()
-        assert bench.state.mode == "live" and not bench.book.tasks and not bench.book.orders
-        assert bench.book.cash - 1000 == venue.balances[self.cash] - 10_000
-        held = bench.book.holdings()
+        scenario, venue, counts = self.scenario, self.scenario.venue, self.counts
+        scenario.assert_books_agree()
+        assert scenario.state.mode == "live" and not scenario.book.tasks and not scenario.book.orders
+        assert scenario.book.cash - 1000 == venue.balances[self.cash] - 10_000
+        held = scenario.book.holdings()
         assert (held.get(BTC, 0), held.get(ETH, 0)) == (venue.balances["BTC"] - self.own, venue.balances["ETH"])
 
-        source_of = {intent.id: intent.task.source for intent in bench.events(events.Intent)}
-        dropped = {note.source: note.what for note in bench.events(events.Note) if note.dropped}
+        source_of = {intent.id: intent.task.source for intent in scenario.events(events.Intent)}
+        dropped = {note.source: note.what for note in scenario.events(events.Note) if note.dropped}
         lots = Counter()
         for source, robot, side, size, time in self.fills:
             orders = [
@@ -177,7 +177,7 @@ class FaultRun:
     def _judge_buy(self, orders, size, time, dropped, calm_from):
         assert len(orders) == (0 if dropped else 1), "a buy is placed once, or has a note"
         for order in orders:
-            assert self.bench.venue.size_of(order) == 2 * size and "sor_limit_ioc" in order["order_configuration"]
+            assert self.scenario.venue.size_of(order) == 2 * size and "sor_limit_ioc" in order["order_configuration"]
             self.counts["limit orders filled in part"] += order["status"] == "CANCELLED"
             assert (datetime.fromisoformat(order["created_time"]) - time).total_seconds() <= 1800
         # An order that was lost just before may take five minutes to be ruled out, and the calm turns are 65 s apart.

@@ -4,19 +4,19 @@ from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
 from decimal import Decimal
 
-from app.clock import HandClock, whole_hour
 from app.ledger.league import League
 from app.ledger.store import Store
 from app.market.stored import StoredMarket
 from app.mirror.checked_ledger import CheckedLedger
 from app.mirror.engine import Mirror, MirrorSetup
 from app.mirror.files import Files
-from app.mirror.owner.dossier import StoreExaminer
+from app.mirror.owner.verification import StoreVerifier
 from app.mirror.service import Service
 from app.mirror.trading.prices import LivePrices
 from app.referee.live import LiveLeague
 from app.rules.book import DAY, HOUR, STANDARD
 from app.rules.records import Candle, Decision
+from app.system.clock import HandClock, whole_hour
 from app.venues.account import Key
 from app.venues.coinbase.account import CoinbaseAccount
 from app.venues.coinbase.client import venue_name
@@ -40,16 +40,16 @@ class Arena:
         game = Game(market, dict.fromkeys(("ace", "bob"), self._script), rules)
         self.league = stack.enter_context(League.open(home, "live"))
         self.referee = stack.enter_context(closing(LiveLeague(self.league, game.world(self.clock))))
-        follower = stack.enter_context(closing(CheckedLedger(lambda: Store.open(home))))
+        ledger = stack.enter_context(closing(CheckedLedger(lambda: Store.open(home))))
         self.alerts = []
         public = CoinbaseVenue(venue.url, rate_limit=rate_limit, timeout=60)
         world = MirrorSetup(
             files=Files.of(home),
             clock=self.clock,
-            ledger=follower,
+            ledger=ledger,
             prices=LivePrices(public, self.clock),
             venue=public,
-            examiner=StoreExaminer(lambda: follower.store),
+            verifier=StoreVerifier(lambda: ledger.store),
             account=CoinbaseAccount(venue.url, Key(KEY_NAME, pem(venue.key)), timeout=60),
             alert=lambda title, body: self.alerts.append(f"{title}. {body}"),
         )

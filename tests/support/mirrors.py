@@ -1,4 +1,4 @@
-"""A mirror on a bench: the real engine, journal and ccxt against the fake account, on a hand-written ledger."""
+"""A mirror to test: the real engine, journal and ccxt against the fake account, on a hand-written ledger."""
 
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,21 +12,21 @@ import pytest
 from argon2 import PasswordHasher
 from msgspec import structs
 
-from app.clock import HandClock, whole_hour
 from app.ledger.database import Unavailable
 from app.market.stored import StoredMarket
 from app.mirror import events
 from app.mirror.engine import Mirror, MirrorSetup
 from app.mirror.files import Files
-from app.mirror.owner.dossier import Dossier
 from app.mirror.owner.requests import Owner
+from app.mirror.owner.verification import Verification
 from app.mirror.owner.wire import Request
 from app.mirror.trading.prices import LivePrices
 from app.mirror.view import CheckedSeason, Deal, Point, Turn
 from app.mirror.words import Refused
 from app.rules.book import DAY, HOUR, STANDARD
 from app.rules.entries import Fill, SeasonClose, SeasonOpen, SeasonStop
-from app.rules.records import Entrant, Gates, Previous, Result
+from app.rules.records import Entrant, Gates, MachineResult, Previous
+from app.system.clock import HandClock, whole_hour
 from app.venues.account import Key
 from app.venues.coinbase.account import CoinbaseAccount
 from app.venues.coinbase.public import CoinbaseVenue
@@ -92,10 +92,10 @@ class HandLedger:
         last = self.published()
         self.changes += [change for change in changes if change.number > last]
 
-    def examine(self, season):
-        return Dossier(self.verified)
+    def verify(self, season):
+        return Verification(self.verified)
 
-    peek = examine
+    peek = verify
 
     def open(self, hashes=None, **changes):
         number, start, last = len(self.seasons) + 1, whole_hour(self.clock.now()), self.seasons[-1:]
@@ -122,7 +122,7 @@ class HandLedger:
 
     def close(self, champion, **changes):
         results = tuple(
-            Result(machine=name, rank=1, points=Decimal(0), value=Decimal(600), gates=PASSED, graduated=True)
+            MachineResult(machine=name, rank=1, points=Decimal(0), value=Decimal(600), gates=PASSED, graduated=True)
             for name in ("ace", "bob")
         )
         fields = {"covered_hours": 2160, "counted_hours": 2160, "written_off": False} | changes
@@ -169,7 +169,7 @@ class HandLedger:
         return f"{len(self.seasons)}/{fill.seq}"
 
 
-class Bench:
+class Scenario:
     """Season 1 is over, and `ace` won it, unless `close` says otherwise. Bitcoin costs $50,000 and Ether $2,000."""
 
     def __init__(self, home, venue, *, champion="ace", opening=None, **close):
@@ -188,7 +188,7 @@ class Bench:
             ledger=self.ledger,
             prices=prices,
             venue=public,
-            examiner=self.ledger,
+            verifier=self.ledger,
             account=account,
             alert=lambda title, body: self.alerts.append(f"{title}. {body}"),
         )

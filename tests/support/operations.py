@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import psutil
 
-from app.clock import RealClock
+from app.system.clock import RealClock
 from tests.support.commands import LEAGUE, environment
 from tests.support.fake_coinbase import FakeCoinbase, generated_around
 

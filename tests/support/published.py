@@ -9,14 +9,18 @@ from html import unescape
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+from app.installation.settings import Settings
 from app.publishing.publisher import Publisher
 from app.publishing.renderer import PublishedSite
-from app.settings import Settings
 
 
 def publish(home, out, clock=None, afresh=False, **settings):
     site = PublishedSite.open(home, Settings.load().model_copy(update=settings), clock)
-    with site.store, closing(site.follower), ThreadPoolExecutor(1) as apart:  # Playwright has this thread's event loop
+    with (
+        site.store,
+        closing(site.season_cache),
+        ThreadPoolExecutor(1) as apart,
+    ):  # Playwright has this thread's event loop
         update = apart.submit(Publisher(site, out).update, afresh=afresh).result()
     assert update.failed == []
     return update

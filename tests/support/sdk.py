@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from app.clock import iso
+from app.system.clock import iso
 from league_sdk import Robot
 from tests.support.seasons import BTC, START
 
@@ -57,4 +57,4 @@ def hour(number=0, robots=None, coins=(BTC,), results=()):
 
 def started(machine, message=None, model=None):
     machine._on_start(message or start(), model, None)
-    return lambda *arguments, **options: machine._on_hour(hour(*arguments, **options))["decisions"]
+    return lambda *arguments, **options: machine.answer_hour(hour(*arguments, **options))["decisions"]

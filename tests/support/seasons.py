@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from random import Random
 
-from app.clock import HandClock, whole_second
 from app.ledger.league import League
 from app.ledger.log import DailyLog
 from app.machines.base import Replies
@@ -20,6 +19,7 @@ from app.referee.replay import play, replay_in_memory
 from app.rules.book import HOUR, Rules
 from app.rules.fold import begin
 from app.rules.records import Answered, Candle, Decision, Entrant, Failed, Malformed
+from app.system.clock import HandClock, whole_second
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 BTC = "BTC-USD"

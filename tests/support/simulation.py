@@ -16,7 +16,6 @@ from unittest.mock import patch
 
 import sqlalchemy as sql
 
-from app.clock import HandClock
 from app.ledger import codec
 from app.ledger.checkpoints import Signer
 from app.ledger.database import Database, Unavailable
@@ -28,6 +27,7 @@ from app.referee import archiver
 from app.referee.live import LiveLeague
 from app.rules.book import HOUR
 from app.rules.entries import Answer, Fill, Quotes, Seal
+from app.system.clock import HandClock
 from tests.support.seasons import BookMarket, Scripted
 
 MINUTE = timedelta(minutes=1)

@@ -7,11 +7,11 @@ from html.parser import HTMLParser
 
 from msgspec import structs
 
-from app.clock import HandClock, iso
 from app.ledger.blobs import Blob
 from app.machines.enrolment.roster import Roster
 from app.rules.book import HOUR, Rules
 from app.rules.records import Decision, Model, ModelCall
+from app.system.clock import HandClock, iso
 from tests.support.seasons import START, Game, Scripted, erratic, idle, seer, wild_market
 
 HOSTILE = "</title></svg>\"'><script>alert(1)</script><img src=x onerror=alert(1)>{{7*7}}%(x)s\u202e" + "W" * 150

@@ -73,3 +73,19 @@ def naive_consistency(old, leaves, whole=True):
     if old <= half:
         return [*naive_consistency(old, leaves[:half], whole), naive_root(leaves[half:])]
     return [*naive_consistency(old - half, leaves[half:], False), naive_root(leaves[:half])]
+
+
+def is_included(leaf, index, size, proof, root):
+    """RFC 9162, section 2.1.3.2: whether `proof` puts the leaf hash `leaf` at `index` in that tree."""
+    last = size - 1
+    for sibling in proof:
+        if last == 0:
+            return False
+        if index % 2 or index == last:
+            leaf = sha256(b"\x01" + sibling + leaf).digest()
+            while index and not index % 2:
+                index, last = index >> 1, last >> 1
+        else:
+            leaf = sha256(b"\x01" + leaf + sibling).digest()
+        index, last = index >> 1, last >> 1
+    return last == 0 and leaf == root

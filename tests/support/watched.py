@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
+from app.system.clock import HandClock
 from app.witness.folder import Folder
 from app.witness.remote import Remote
 from app.witness.watcher import AlarmStands, Watcher

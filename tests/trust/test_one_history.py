@@ -6,14 +6,14 @@ from contextlib import closing
 
 import pytest
 
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.checkpoints import Signer
 from app.ledger.high_water import HighWater, WouldFork
 from app.ledger.league import League
 from app.ledger.store import Store
 from app.referee.live import LiveLeague
 from app.rules.book import HOUR
+from app.system.clock import HandClock
 from tests.support.log_site import steady_game
 from tests.support.seasons import START, run_until
 from tests.support.vectors import naive_root

@@ -8,19 +8,20 @@ import psycopg
 import pytest
 from fastapi.testclient import TestClient
 
-from app.errors import BadInput
-from app.home import Home
+from app.installation.home import Home
 from app.ledger import cosignatures
 from app.ledger.blobs import Blob
 from app.ledger.store import Store
-from app.reports.export import season_files
 from app.rules.book import HOUR
+from app.system.errors import BadInput
 from app.web.application import create_app
 from app.web.log import routes
 from league_verify.notes import open_checkpoint, parse_key
-from league_verify.tree import is_consistent, is_included, leaf_hash
+from league_verify.tree import is_consistent, leaf_hash
+from tests.support.exports import season_files
 from tests.support.log_site import Cosigner, steady_game
 from tests.support.seasons import START
+from tests.support.vectors import is_included
 
 ANA, BEA, STRANGER = Cosigner(), Cosigner("bea", b"b" * 32), Cosigner("stranger", b"s" * 32)
 
@@ -134,7 +135,7 @@ def test_cosignatures_are_kept_once_and_shown(client, store, monkeypatch):
     assert cosign(client, last.note, ANA.line(last.note, 1767225999)).status_code == 200
     shown = client.get("/api/log/1/checkpoint").content
     assert shown == last.note + BEA.line(last.note, 1767229560) + ANA.line(last.note)
-    assert client.get("/api/log/1/cosignatures").content == dict(season_files(store, 1))["cosignatures.jsonl"]
+    assert client.get("/api/log/1/cosignatures").content == season_files(store, 1)["cosignatures.jsonl"]
     assert [(each.name, each.checkpoints, each.size, each.last) for each in cosignatures.cosigners(store, 1)] == [
         ("bea", 1, last.size, datetime(2026, 1, 1, 1, 6, tzinfo=UTC)),
         ("example.com/witness", 2, last.size, datetime(2026, 1, 1, 0, 6, tzinfo=UTC)),

@@ -7,8 +7,6 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 from rfc3161_client import decode_timestamp_response
 
-from app.clock import HandClock, RealClock, Stopped
-from app.errors import BadInput
 from app.ledger.store import Store
 from app.referee import stamps
 from app.referee.stamps import AuthorityStamper, check_authority, load_authorities, read_roots, stamper_for
@@ -16,6 +14,8 @@ from app.reports.standings import standings
 from app.rules.book import HOUR
 from app.rules.entries import Quotes, Stamp
 from app.rules.records import Authority
+from app.system.clock import HandClock, RealClock, Stopped
+from app.system.errors import BadInput
 from tests.support.authority import LocalAuthority, hour_around_now
 from tests.support.log_site import steady_game
 from tests.support.postgres import free_port

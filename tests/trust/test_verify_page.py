@@ -8,7 +8,7 @@ from hashlib import sha256
 import pytest
 from fastapi.testclient import TestClient
 
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.high_water import HighWater
 from app.ledger.league import League
 from app.ledger.store import Store

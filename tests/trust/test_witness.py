@@ -4,15 +4,14 @@ from datetime import UTC, datetime
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from app.errors import BadInput, CheckFailed
-from app.home import Home
+from app.installation.home import Home
 from app.ledger import cosignatures
 from app.ledger.high_water import HighWater
 from app.ledger.league import League
 from app.ledger.store import Store
 from app.referee.operator_requests import StopRequest, change_requests
-from app.reports.export import season_files
-from app.witness.alarm import Alarm, Silence
+from app.system.errors import BadInput, CheckFailed
+from app.witness.alarm import Alarm, NoUsableAnswer
 from app.witness.compare import compare
 from app.witness.cosigner import Cosigner
 from app.witness.watcher import SeasonSummary
@@ -20,6 +19,7 @@ from league_verify import verify
 from league_verify.notes import open_checkpoint, parse_key
 from tests.support import vectors
 from tests.support.authority import LocalAuthority
+from tests.support.exports import season_files
 from tests.support.log_site import steady_game
 from tests.support.watched import at
 
@@ -37,7 +37,7 @@ def latest(home, season=1):
 
 def assert_mirrors(league, season=1):
     with Store.open(league.home) as store:
-        for name, data in season_files(store, season):
+        for name, data in season_files(store, season).items():
             if name.startswith(("ledger", "checkpoint", "blobs/")):
                 assert (league.folder / "ana" / str(season) / name).read_bytes() == data, name
 
@@ -66,9 +66,7 @@ def test_an_honest_league_is_mirrored_witnessed_and_cosigned(league, monkeypatch
         ]
         assert [each.checkpoints for each in cosignatures.cosigners(store, 1)] == [4]
         league.witness(cosigner=COSIGNER).visit()
-        assert (league.folder / "ana/1/cosignatures.jsonl").read_bytes() == dict(season_files(store, 1))[
-            "cosignatures.jsonl"
-        ]
+        assert (league.folder / "ana/1/cosignatures.jsonl").read_bytes() == season_files(store, 1)["cosignatures.jsonl"]
 
 
 def test_the_verifier_takes_the_sites_stamps_and_cosignatures_and_the_witnesss_record(league, monkeypatch):
@@ -210,7 +208,7 @@ def test_a_stale_cache_or_a_silent_site_over_the_fills_raises_no_alarm(league, c
     league.play(at(1, 12))
     if cache == "down":
         league.site.alter = lambda *_: (502, b"Bad gateway")
-        with pytest.raises(Silence, match="502"):
+        with pytest.raises(NoUsableAnswer, match="502"):
             witness.visit()
     else:
         league.site.show({"older": older, "says its age": same}.get(cache, league.home))

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from app.errors import BadInput
 from app.ledger.league import League
+from app.system.errors import BadInput
 from app.witness import remote
-from app.witness.alarm import Silence
+from app.witness.alarm import NoUsableAnswer
 from app.witness.folder import own_folder
 from tests.support import commands
 from tests.support.authority import LocalAuthority
@@ -102,7 +102,7 @@ def test_nonsense_is_silence_and_leaves_the_record_whole(league, witness, monkey
         ("out of order", on("/checkpoints", lambda body: body + body)),
     ]:
         league.site.alter = alter
-        with pytest.raises(Silence, match=words):
+        with pytest.raises(NoUsableAnswer, match=words):
             witness.visit()
         assert (league.folder / "ana/1/ledger.jsonl").read_bytes() == before
     league.site.alter = None
@@ -113,7 +113,7 @@ def test_nonsense_is_silence_and_leaves_the_record_whole(league, witness, monkey
 def test_large_entries_are_fetched_in_smaller_pages_up_to_a_limit(league, witness, monkeypatch):
     sign(league, [{"kind": "gap", "cause": "x" * 1000}] * 20)
     monkeypatch.setattr(remote, "MAX_PAGE_BYTES", 5000)
-    with monkeypatch.context() as patch, pytest.raises(Silence, match="than a witness keeps"):
+    with monkeypatch.context() as patch, pytest.raises(NoUsableAnswer, match="than a witness keeps"):
         patch.setattr("app.witness.follow.MAX_SEASON_BYTES", 15_000)
         witness.visit()
     witness.visit()
@@ -125,7 +125,7 @@ def test_a_checkpoint_shown_once_with_nothing_behind_it_is_remembered(league, wi
     with League.open(league.home, "live") as own:
         forged = own.signer.sign(own.origin(1), size, bytes(32)).note
     league.site.alter = on("/checkpoint", lambda body: forged)
-    with pytest.raises(Silence):
+    with pytest.raises(NoUsableAnswer):
         witness.visit()
     league.site.alter = None
     league.play(at(1, 30))
@@ -149,7 +149,7 @@ def test_altered_entries_are_an_alarm_unless_a_second_download_is_right(league, 
     league.play(at(1, 30))
     altered = on("/entries", lambda body: body.replace(b"habit", b"HABIT"))
     league.site.alter = lambda path, query, *rest: None if "start=0" in query else altered(path, query, *rest)
-    with pytest.raises(Silence, match="garbled"):
+    with pytest.raises(NoUsableAnswer, match="garbled"):
         witness.visit()
     league.site.alter = altered
     assert b"HABIT" in league.alarm(witness, "unbacked")[1]["shown.entries.jsonl"]

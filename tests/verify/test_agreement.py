@@ -9,8 +9,7 @@ from random import Random
 
 import pytest
 
-from app.clock import HandClock
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.blobs import Blob
 from app.ledger.league import League
 from app.ledger.store import Store
@@ -19,6 +18,7 @@ from app.referee.operator_requests import StopRequest, change_requests
 from app.reports.export import write_archive
 from app.rules.book import HOUR, Rules
 from app.rules.records import Answered, Failed, ModelCall
+from app.system.clock import HandClock
 from tests.support.exports import export, replayed, rows_of, verified
 from tests.support.seasons import START, Scripted, erratic, generated_game
 

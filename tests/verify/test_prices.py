@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from app.candles.folder import load_folder
 from app.candles.outside import CandleFolder, VenueHistory
-from app.clock import HandClock
 from app.market.stored import StoredMarket
 from app.rules.book import HOUR
+from app.system.clock import HandClock
 from app.venues.coinbase.public import CoinbaseVenue
 from league_verify import UsageError, verify
 from tests.support.commands import assert_refused, league

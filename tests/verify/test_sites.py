@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from app.cli.watch import _site
-from app.clock import HandClock
+from app.system.clock import HandClock
 from app.witness.remote import Remote
 from league_verify import Limits, UsageError, remote, verify
 from tests.support.authority import LocalAuthority

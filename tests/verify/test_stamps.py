@@ -7,10 +7,10 @@ from datetime import timedelta
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from app.clock import HandClock
 from app.ledger.blobs import Blob
 from app.referee.referee import Attestation
 from app.rules.book import HOUR
+from app.system.clock import HandClock
 from league_verify import verify
 from tests.support import authority as authorities
 from tests.support.authority import LocalAuthority, hour_around_now

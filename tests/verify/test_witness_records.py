@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.home import Home
+from app.installation.home import Home
 from app.referee.operator_requests import StopRequest, change_requests
 from league_verify import UsageError, verify
 from tests.support.exports import export, fault_of, rows_of, verified, write_rows

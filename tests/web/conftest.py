@@ -4,11 +4,11 @@ from dataclasses import dataclass
 import pytest
 from fastapi.testclient import TestClient
 
-from app.clock import HandClock
 from app.evidence import cache
-from app.home import Home
+from app.installation.home import Home
 from app.ledger import codec
 from app.ledger.store import Store
+from app.system.clock import HandClock
 from app.web.application import create_app
 from tests.support.site import Live, showcase
 

@@ -7,11 +7,12 @@ from urllib.robotparser import RobotFileParser
 import pytest
 from fastapi.testclient import TestClient
 
-from app.errors import BadInput
 from app.ledger.store import Store
-from app.reports.export import Export, ExportFile, season_files
+from app.reports.export import Export, ExportFile
+from app.system.errors import BadInput
 from app.web import admission, season_cache
 from app.web.application import create_app
+from tests.support.exports import season_files
 from tests.support.seasons import generated_game
 
 SPARED = ("/", "/healthz", "/api/log", "/api/log/1/checkpoint", "/api/log/3/checkpoint", "/owner", "/robots.txt")
@@ -95,7 +96,7 @@ def test_robots_may_read_the_standings_and_not_the_archives(league):
 
 def test_one_file_is_served_without_building_the_archive(league, monkeypatch):
     with Store.open(league) as store:
-        files = dict(season_files(store, 2))
+        files = season_files(store, 2)
     monkeypatch.delattr(Export, "write_zip")
     with TestClient(create_app(league)) as client:
         for name in [*ExportFile] * 2:

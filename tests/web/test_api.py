@@ -8,9 +8,9 @@ from hashlib import sha256
 import pytest
 
 from app.ledger.store import Store
-from app.reports.export import season_files
 from app.rules.entries import Answer, Fill, Reading, WriteOff
 from app.web.caching import IMMUTABLE
+from tests.support.exports import season_files
 from tests.support.site import LONG_NAME
 
 SEASON = "/api/seasons/1"
@@ -28,7 +28,7 @@ def every(client, path, **parameters):
 def test_standings_diary_and_downloads_are_the_exports_own_bytes(clients, moments, moment):
     client = clients[moment]
     with Store.open(moments[moment].home) as store:
-        files = dict(season_files(store, 1))
+        files = season_files(store, 1)
     for name in ("standings", "diary"):
         assert client.get(f"{SEASON}/{name}", headers={"Accept-Language": "es"}).content == files[f"{name}.json"]
     downloads = client.get(f"{SEASON}/downloads").json()

@@ -7,13 +7,13 @@ from itertools import combinations
 import httpx
 import pytest
 
-from app.clock import HandClock
 from app.evidence import cache
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.high_water import HighWater
 from app.ledger.store import Store
 from app.referee.operator_requests import StopRequest, change_requests
 from app.rules.book import HOUR, Rules
+from app.system.clock import HandClock
 from tests.support.browser import DESKTOP, PHONE, audit, chromium, served, visit
 from tests.support.evidence import by_hour, market_of, say, varied_game
 from tests.support.log_site import steady_game

@@ -5,7 +5,7 @@ import re
 import pytest
 from fastapi.testclient import TestClient
 
-from app.home import Home
+from app.installation.home import Home
 from app.reports.story import story_text
 from app.rules import entries as kinds
 from app.rules.book import Rules
@@ -33,7 +33,7 @@ def read(client, path, language="en"):
 @pytest.mark.parametrize(("language", "results"), [("en", "The day's result"), ("es", "El resultado del día")])
 def test_a_day_opens_with_its_story(closed, language, results):
     site = closed.app.state.site
-    view = site.follower.view(1, closed.portal.call(site.follower.head))
+    view = site.season_cache.view(1, closed.portal.call(site.season_cache.head))
     for day in range(1, 6):
         opening = read(closed, f"/diary/{day}", language).text.partition(results)[0]
         assert " ".join(story_text(site.store, view, day, language).split()) in opening

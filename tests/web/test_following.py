@@ -120,7 +120,7 @@ def test_a_crowd_costs_one_render_when_the_hour_turns(home, monkeypatch):
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost") as client:
             await client.get("/api/seasons/1/standings")
             live.until(1)
-            await app.state.site.follower.head()
+            await app.state.site.season_cache.head()
             return await asyncio.gather(*(client.get("/api/seasons/1/standings") for _ in range(40)))
 
     with app.state.site.store as store:

@@ -7,12 +7,12 @@ from decimal import Decimal
 import pytest
 from fastapi.testclient import TestClient
 
-from app.clock import HandClock
 from app.evidence import cache
 from app.evidence.reports import wording
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.rules.book import DAY, Rules
+from app.system.clock import HandClock
 from app.web import details, words
 from app.web.application import create_app
 from app.web.language import Reader, speaking_to

@@ -10,7 +10,7 @@ import httpx
 import psycopg
 import pytest
 
-from app.home import Home
+from app.installation.home import Home
 from app.web.server import listen
 from tests.support import postgres
 from tests.support.commands import LEAGUE, assert_refused, environment, league

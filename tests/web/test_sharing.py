@@ -11,10 +11,10 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image, ImageColor
 
-from app.clock import HandClock
 from app.referee.operator_requests import StopRequest, change_requests
 from app.reports.labels import PLANTED_LABEL, PLANTED_VENUE
 from app.rules.book import DAY, Rules
+from app.system.clock import HandClock
 from app.web.application import create_app
 from app.web.sharing import canvas, colours, pictures
 from app.web.sharing.summaries import Row

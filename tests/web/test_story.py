@@ -14,7 +14,7 @@ from app.reports.season_view import caught_up
 from app.reports.story import story_text
 from app.rules import entries as kinds
 from app.rules.book import Rules
-from app.translation import Catalogue
+from app.system.translation import Catalogue
 from tests.support.evidence import by_hour, market_of, say
 from tests.support.seasons import Game, idle
 

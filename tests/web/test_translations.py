@@ -12,11 +12,11 @@ from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_file
 from babel.messages.pofile import read_po
 from jinja2 import nodes
 
-from app.files import bundled
 from app.machines.field.choice import load_field
 from app.machines.field.folders import files_of
 from app.reports.labels import NOTICE, PLANTED_LABEL, SCRIPTED_LABEL, SYNTHETIC_NOTICE
 from app.rules import records
+from app.system.files import bundled
 from app.web import features, words
 from app.web.language import Reader, catalogue, speaking_to
 from app.web.pages import templates

@@ -1,9 +1,9 @@
 import pytest
 
-from app.errors import BadInput
 from app.machines.enrolment.roster import enrol
 from app.machines.enrolment.variants import declared_by, with_settings
 from app.rules.book import STANDARD
+from app.system.errors import BadInput
 from league_sdk import Candle, History, Machine, parameter
 from league_sdk._history import hours_given
 from league_sdk.testing import make_history, make_robot, start_machine

@@ -23,10 +23,10 @@ from app.candles.reader.symbols import (
     stated_symbol,
 )
 from app.candles.reader.times import DAY_SECONDS
-from app.errors import BadInput
 from app.rules.records import Candle
-from app.series import HOUR_SECONDS, Series
-from app.text import printable
+from app.rules.series import HOUR_SECONDS, Series
+from app.system.errors import BadInput
+from app.system.text import printable
 
 _BATCH = 5000
 _MOST_TRADED = 10**12  # dollars in a candle

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, timedelta, timezone, tzinfo
 
-from app.errors import BadInput
+from app.system.errors import BadInput
 
 PRICES = ("open", "high", "low", "close")
 COLUMN_NAMES = ("time", "date", "close_time", *PRICES, "volume")

@@ -11,8 +11,8 @@ from app.candles.reader.figures import Figures
 from app.candles.reader.options import Unreadable
 from app.candles.reader.rows import Rows
 from app.candles.reader.times import DAY_SECONDS
-from app.clock import iso
-from app.series import HOUR_SECONDS
+from app.rules.series import HOUR_SECONDS
+from app.system.clock import iso
 
 _MONTH_SECONDS = range(28 * DAY_SECONDS - HOUR_SECONDS, 31 * DAY_SECONDS + HOUR_SECONDS + 1)
 _MIXED_RUN = 24  # this many equal, longer steps in a row are candles of another length, not holes

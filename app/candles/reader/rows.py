@@ -18,7 +18,7 @@ from app.candles.reader.source import MAX_ROWS, Source
 from app.candles.reader.tables import Row
 from app.rules.money import plain
 from app.rules.records import Candle
-from app.series import candle_problem
+from app.rules.series import candle_problem
 
 _MAX_SKIPPED = 10_000
 _HEAD = 5000  # rows from which the layout is worked out

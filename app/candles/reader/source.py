@@ -17,7 +17,7 @@ from app.candles.reader.json_rows import json_rows
 from app.candles.reader.numbers import looks_numeric
 from app.candles.reader.options import Unreadable
 from app.candles.reader.tables import ARROW_MARKS, Row, arrow_rows, sheets
-from app.files import text_in
+from app.system.files import text_in
 
 MAX_BYTES = 2 << 30  # unpacked. Ten years of one-minute candles are from 0.3 to 0.8 GB
 MAX_ROWS = 10_000_000  # 19 years of one-minute candles

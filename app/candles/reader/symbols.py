@@ -13,7 +13,7 @@ from app.candles.reader.source import Source
 from app.candles.reader.tables import Row
 from app.candles.reader.tickers import CURRENCIES, TICKERS
 from app.market.base import product_id
-from app.text import printable
+from app.system.text import printable
 
 DOLLARS = ("USD", "USDT", "USDC", "FDUSD", "BUSD", "TUSD", "DAI")
 """The dollar, and the stablecoins that are taken for it, best first."""

@@ -17,18 +17,18 @@ Test = Callable[[Outcome], bool]
 def _tests(bar: Thresholds) -> dict[str, Test]:
     return {
         "graduates": lambda outcome: outcome.gates.passed,
-        "strong": lambda outcome: grade(outcome.facts, bar) == "strong",
-        "weak": lambda outcome: grade(outcome.facts, bar) == "weak",
-        "none": lambda outcome: grade(outcome.facts, bar) == "none",
+        "strong": lambda outcome: grade(outcome.grounds, bar) == "strong",
+        "weak": lambda outcome: grade(outcome.grounds, bar) == "weak",
+        "none": lambda outcome: grade(outcome.grounds, bar) == "none",
         "gate_profit": lambda outcome: outcome.gates.profit,
         "gate_trades": lambda outcome: outcome.gates.trades,
         "gate_profit_factor": lambda outcome: outcome.gates.profit_factor,
         "gate_drawdown": lambda outcome: outcome.gates.drawdown,
         "gate_beats_btc": lambda outcome: outcome.gates.beats_btc,
-        "warned": lambda outcome: bool(outcome.facts.warnings),
-        "matched_null": lambda outcome: (outcome.facts.p or 1) <= bar.strong_holm_p,
-        "matched_null_holm": lambda outcome: (outcome.facts.holm_p or 1) <= bar.strong_holm_p,
-        "psr": lambda outcome: (outcome.facts.psr or 0) >= bar.strong_psr,
+        "warned": lambda outcome: bool(outcome.grounds.warnings),
+        "matched_null": lambda outcome: (outcome.grounds.p or 1) <= bar.strong_holm_p,
+        "matched_null_holm": lambda outcome: (outcome.grounds.holm_p or 1) <= bar.strong_holm_p,
+        "psr": lambda outcome: (outcome.grounds.psr or 0) >= bar.strong_psr,
         "dsr": lambda outcome: (outcome.dsr or 0) >= DEFLATED_BAR,
     }
 

@@ -7,11 +7,10 @@ from decimal import Decimal
 
 import numpy as np
 
-from app.clock import HandClock
 from app.evidence import grade
 from app.evidence.planted import player
 from app.evidence.planted.kinds import KINDS, Foresight, Orders
-from app.evidence.record import Track, read_season
+from app.evidence.record import Performance, read_season
 from app.evidence.statistics import claims, twins
 from app.evidence.statistics.stats import floats
 from app.machines.base import Question, Replies
@@ -23,6 +22,7 @@ from app.replay.recipe import Replay
 from app.rules.book import HOUR, STANDARD
 from app.rules.entries import Entry, SeasonClose
 from app.rules.records import Answered, Decision, Entrant, Gates
+from app.system.clock import HandClock
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 FIELD = 5
@@ -37,7 +37,7 @@ class Outcome:
 
     kind: str
     gates: Gates
-    facts: grade.Facts
+    grounds: grade.Grounds
     dsr: float | None
     trades: int
     mean_net_return: float  # of its trades
@@ -109,8 +109,8 @@ def play_in_process(planting: Planting) -> list[Entry]:
     return planting.recipe(roster).play_in_memory(lambda clock: _InProcess(planting.orders, clock))[1]
 
 
-def _mean_net_return(track: Track) -> float:
-    return float(np.mean([float(trade.result or 0) / float(trade.spent) for trade in track.trades]))
+def _mean_net_return(performance: Performance) -> float:
+    return float(np.mean([float(trade.result or 0) / float(trade.spent) for trade in performance.trades]))
 
 
 def judge(planting: Planting, entries: Sequence[Entry]) -> list[Outcome]:
@@ -118,17 +118,24 @@ def judge(planting: Planting, entries: Sequence[Entry]) -> list[Outcome]:
     close, names, outcomes = entries[-1], list(planting.kinds), []
     assert isinstance(close, SeasonClose)
     gates = {result.machine: result.gates for result in close.results}
-    tape, tracks = read_season(entries)
+    facts, performances = read_season(entries)
     for first in range(0, len(names), FIELD):
         field = names[first : first + FIELD]
-        alone = [twins.matched_null(tape, tracks[name]).p for name in field]
-        variance = claims.field_variance(tape, [tracks[name] for name in field])
+        alone = [twins.matched_null(facts, performances[name]).p for name in field]
+        variance = claims.field_variance(facts, [performances[name] for name in field])
         for name, p, holm_p in zip(field, alone, twins.adjusted(alone), strict=True):
-            track = tracks[name]
-            facts = grade.facts(tape, track, grade.gaming(track.trades), p, holm_p)
-            dsr = claims.deflated(tape, track, len(field), variance).dsr.value
+            performance = performances[name]
+            grounds = grade.grounds(facts, performance, grade.gaming(performance.trades), p, holm_p)
+            dsr = claims.deflated(facts, performance, len(field), variance).dsr.value
             outcomes.append(
-                Outcome(planting.kinds[name], gates[name], facts, dsr, len(track.trades), _mean_net_return(track))
+                Outcome(
+                    planting.kinds[name],
+                    gates[name],
+                    grounds,
+                    dsr,
+                    len(performance.trades),
+                    _mean_net_return(performance),
+                )
             )
     return outcomes
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from app.errors import BadInput
-from app.evidence.jobs import run_jobs
 from app.evidence.planted.season import Outcome, play_season
+from app.system.errors import BadInput
+from app.system.jobs import run_jobs
 
 DESIGN = 1
 """Raise it when a seed would give other outcomes than it did."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
-from app.evidence.record import Tape, Track
+from app.evidence.record import Performance, SeasonFacts
 from app.evidence.repeats import MIN_RUNS, Repeats
 from app.evidence.statistics.attribution import Attribution
 from app.evidence.statistics.claims import BacktestGap
@@ -71,8 +71,8 @@ def _question(name: str, **held: bool | None) -> Question:
 
 
 def six_questions(
-    tape: Tape,
-    track: Track,
+    facts: SeasonFacts,
+    performance: Performance,
     *,
     card: Scorecard,
     fit: AlphaBeta,
@@ -83,24 +83,26 @@ def six_questions(
     repeats: Repeats | None,
     verified: bool | None,
 ) -> tuple[Question, ...]:
-    live, skip_rate = tape.opening.mode in LIVE_MODES, choices.skip_rate.value
+    live, skip_rate = facts.opening.mode in LIVE_MODES, choices.skip_rate.value
     decided = True if skip_rate is not None else None
     agreement = repeats.traded_agreement if repeats and repeats.runs >= MIN_RUNS else None
     quoted: dict[str, bool | None] = {}
-    if repeats and track.entrant.model:
+    if repeats and performance.entrant.model:
         quoted["replay_unseen"] = None if repeats.label == "cutoff unknown" else "remembered" not in repeats.label
     templated = drift.overlap.reason is not None and drift.overlap.reason.code == "templated"
     # A season that is still running may yet reach these.
-    not_yet = None if live and not (tape.closed or tape.stopped) else False
+    not_yet = None if live and not (facts.closed or facts.stopped) else False
     holds = None if backtest.verdict is None else backtest.verdict != "worse_live"
     return (
         _question("unseen_data", live=live and decided, **quoted),
         _question("more_than_return", risk_figures=None if None in (card.sortino.value, fit.alpha.value) else True),
-        _question("complete_sequence", every_hour=not tape.unsealed_hours and decided, verified=verified),
+        _question("complete_sequence", every_hour=not facts.unsealed_hours and decided, verified=verified),
         _question(
             "able_to_wait",
             waits=None if skip_rate is None else skip_rate > 0,
-            covers_costs=Decimal(parts.costs) < Decimal(parts.gross) if track.moves and not tape.thin() else None,
+            covers_costs=Decimal(parts.costs) < Decimal(parts.gross)
+            if performance.moves and not facts.thin()
+            else None,
         ),
         _question(
             "stable",
@@ -109,8 +111,8 @@ def six_questions(
         ),
         _question(
             "tracked_live",
-            live_days=(live and tape.days >= LIVE_DAYS) or not_yet,
-            live_trades=(live and len(track.trades) >= LIVE_TRADES) or not_yet,
-            backtest_holds=track.entrant.backtest is not None and holds,
+            live_days=(live and facts.days >= LIVE_DAYS) or not_yet,
+            live_trades=(live and len(performance.trades) >= LIVE_TRADES) or not_yet,
+            backtest_holds=performance.entrant.backtest is not None and holds,
         ),
     )

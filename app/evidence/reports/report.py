@@ -10,7 +10,7 @@ import numpy as np
 from app.evidence import grade
 from app.evidence.figures import Reason, dollars
 from app.evidence.grade import Gaming, Grade, Thresholds, Warned
-from app.evidence.record import Tape, Track, read_season
+from app.evidence.record import Performance, SeasonFacts, read_season
 from app.evidence.repeats import MIN_RUNS, Repeats
 from app.evidence.reports import wording
 from app.evidence.reports.questions import Question, six_questions
@@ -113,44 +113,50 @@ class Background:
 class _Field:
     """What is worked out once for all of a season's machines."""
 
-    def __init__(self, tape: Tape, tracks: list[Track], key: str, background: Background) -> None:
-        self.tape, self.background = tape, background
-        self.indices = np.empty((0, 0), np.intp) if tape.thin() else bootstrap.resample(key, tape.days)
-        self.variance = claims.field_variance(tape, tracks)
-        self.versions = background.versions or len(tracks)
-        self.regimes = regimes.day_regimes(tape, background.earlier_closes)
-        alone = [twins.matched_null(tape, track) for track in tracks]
+    def __init__(self, facts: SeasonFacts, performances: list[Performance], key: str, background: Background) -> None:
+        self.facts, self.background = facts, background
+        self.indices = np.empty((0, 0), np.intp) if facts.thin() else bootstrap.resample(key, facts.days)
+        self.variance = claims.field_variance(facts, performances)
+        self.versions = background.versions or len(performances)
+        self.regimes = regimes.day_regimes(facts, background.earlier_closes)
+        alone = [twins.matched_null(facts, performance) for performance in performances]
         self.nulls = {
-            track.entrant.name: replace(null, holm_p=holm_p)
-            for track, null, holm_p in zip(tracks, alone, twins.adjusted([null.p for null in alone]), strict=True)
+            performance.entrant.name: replace(null, holm_p=holm_p)
+            for performance, null, holm_p in zip(
+                performances, alone, twins.adjusted([null.p for null in alone]), strict=True
+            )
         }
 
     @exact
-    def _profit(self, track: Track) -> str:
-        return dollars(track.value - self.tape.opening.rules.stake)
+    def _profit(self, performance: Performance) -> str:
+        return dollars(performance.value - self.facts.opening.rules.stake)
 
-    def machine(self, track: Track) -> MachineEvidence:
-        tape, entrant, name = self.tape, track.entrant, track.entrant.name
-        null, gaming, repeats = self.nulls[name], grade.gaming(track.trades), self.background.repeats.get(name)
-        facts = grade.facts(tape, track, gaming, null.p, null.holm_p)
-        graded, profit = grade.grade(facts), self._profit(track)
-        finding = wording.finding(tape, track, facts, graded)
-        card, fit = scorecard.scorecard(tape, track), scorecard.alpha_beta(tape, track)
-        parts, choices, drifted = attribution(tape, track), scorecard.choices(track), drift(tape, track)
-        deflated = claims.deflated(tape, track, self.versions, self.variance)
+    def machine(self, performance: Performance) -> MachineEvidence:
+        facts, entrant, name = self.facts, performance.entrant, performance.entrant.name
+        null, gaming, repeats = self.nulls[name], grade.gaming(performance.trades), self.background.repeats.get(name)
+        grounds = grade.grounds(facts, performance, gaming, null.p, null.holm_p)
+        graded, profit = grade.grade(grounds), self._profit(performance)
+        finding = wording.finding(facts, performance, grounds, graded)
+        card, fit = scorecard.scorecard(facts, performance), scorecard.alpha_beta(facts, performance)
+        parts, choices, drifted = (
+            attribution(facts, performance),
+            scorecard.choices(performance),
+            drift(facts, performance),
+        )
+        deflated = claims.deflated(facts, performance, self.versions, self.variance)
         backtest = claims.backtest_gap(entrant.backtest, card.sharpe)
         return MachineEvidence(
             name=name,
             grade=graded,
-            warnings=facts.warnings,
+            warnings=grounds.warnings,
             sentence=wording.SENTENCES[finding] % {"name": name, "profit": wording.signed_dollars(profit)},
             finding=finding,
             grade_reason=deflated.psr.reason,
-            label=claims.label(tape.opening.mode, tape.opening.start, entrant.model),
+            label=claims.label(facts.opening.mode, facts.opening.start, entrant.model),
             profit=profit,
             questions=six_questions(
-                tape,
-                track,
+                facts,
+                performance,
                 card=card,
                 fit=fit,
                 parts=parts,
@@ -164,17 +170,17 @@ class _Field:
             matched_null=null,
             gaming=gaming,
             deflated_sharpe=deflated,
-            bootstrap=scorecard.intervals(tape, track, self.indices),
+            bootstrap=scorecard.intervals(facts, performance, self.indices),
             alpha_beta=fit,
             attribution=parts,
-            trading=scorecard.trading(tape, track),
+            trading=scorecard.trading(facts, performance),
             choices=choices,
-            waiting=forecasts.waiting(tape, track),
-            calibration=forecasts.calibration(tape, track),
+            waiting=forecasts.waiting(facts, performance),
+            calibration=forecasts.calibration(facts, performance),
             drift=drifted,
-            regimes=regimes.regimes([(tape, track, self.regimes)]),
+            regimes=regimes.regimes([(facts, performance, self.regimes)]),
             backtest=backtest,
-            model_cost=claims.model_cost(tape, track),
+            model_cost=claims.model_cost(facts, performance),
             repeatability=(
                 Repeatability(repeats.runs, repeats.agreement, repeats.traded_agreement, repeats.label)
                 if repeats and repeats.runs >= MIN_RUNS
@@ -183,8 +189,10 @@ class _Field:
         )
 
 
-def _comparisons(tape: Tape, machines: tuple[MachineEvidence, ...], previous: Mapping[str, float]) -> Comparisons:
-    entrants = {entrant.name: entrant for entrant in tape.opening.machines}
+def _comparisons(
+    facts: SeasonFacts, machines: tuple[MachineEvidence, ...], previous: Mapping[str, float]
+) -> Comparisons:
+    entrants = {entrant.name: entrant for entrant in facts.opening.machines}
     exposure, before = [], []
     scored: dict[str, dict[str, list[tuple[float, float]]]] = {}
     for machine in machines:
@@ -206,29 +214,29 @@ def _comparisons(tape: Tape, machines: tuple[MachineEvidence, ...], previous: Ma
 def evidence_of(entries: Iterable[Entry], last_hash: str, background: Background | None = None) -> Evidence:
     """`last_hash` is the last entry's leaf hash, in hex. It seeds the bootstrap."""
     background, key = background or Background(), f"{last_hash}bootstrap"
-    tape, by_name = read_season(entries)
-    tracks = sorted(by_name.values(), key=lambda track: track.value, reverse=True)
-    shared = _Field(tape, tracks, key, background)
-    machines, opening = tuple(map(shared.machine, tracks)), tape.opening
-    marks = tape.last_mark + 1 if tape.marked else 0
+    facts, by_name = read_season(entries)
+    performances = sorted(by_name.values(), key=lambda performance: performance.value, reverse=True)
+    shared = _Field(facts, performances, key, background)
+    machines, opening = tuple(map(shared.machine, performances)), facts.opening
+    marks = facts.last_mark + 1 if facts.marked else 0
     return Evidence(
         season=opening.season,
         mode=opening.mode,
         start=opening.start,
-        closed=tape.closed,
-        stopped=tape.stopped,
-        size=tape.size,
+        closed=facts.closed,
+        stopped=facts.stopped,
+        size=facts.size,
         root=background.root,
         key=key,
-        days=tape.days,
-        gap_hours=tape.unsealed_hours,
-        missing_quotes={coin: marks - int(prices.quoted.sum()) for coin, prices in tape.prices.items()},
+        days=facts.days,
+        gap_hours=facts.unsealed_hours,
+        missing_quotes={coin: marks - int(prices.quoted.sum()) for coin, prices in facts.prices.items()},
         days_without_regime=shared.regimes.count(None),
         verified=background.verified,
         machines=machines,
-        bitcoin=scorecard.scorecard(tape, tape.benchmark),
-        cash=scorecard.scorecard(tape, scorecard.cash(tape)),
-        comparisons=_comparisons(tape, machines, background.previous_returns),
+        bitcoin=scorecard.scorecard(facts, facts.benchmark),
+        cash=scorecard.scorecard(facts, scorecard.cash(facts)),
+        comparisons=_comparisons(facts, machines, background.previous_returns),
         thresholds=grade.THRESHOLDS,
         notice=notice(opening.mode),
     )

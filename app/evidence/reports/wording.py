@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from app.evidence.grade import THRESHOLDS, Facts, Grade, Warned
-from app.evidence.record import Tape, Track
+from app.evidence.grade import THRESHOLDS, Grade, Grounds, Warned
+from app.evidence.record import Performance, SeasonFacts
 from app.evidence.statistics.claims import Label
 from app.rules.records import Mode
 
@@ -40,16 +40,16 @@ def result_label(mode: Mode, label: Label, model_calls: int) -> str:
     return NO_MODEL if label == "cutoff unknown" and not model_calls else label
 
 
-def finding(tape: Tape, track: Track, facts: Facts, grade: Grade) -> Finding:
+def finding(facts: SeasonFacts, performance: Performance, grounds: Grounds, grade: Grade) -> Finding:
     if grade != "none":
         return grade
-    if not track.moves:
+    if not performance.moves:
         return "no_trades"
-    if reason := tape.thin():
+    if reason := facts.thin():
         return "too_gappy" if reason.code == "gaps" else "too_early"
-    if not facts.profit:
+    if not grounds.profit:
         return "no_profit"
-    narrow = facts.independent_trades < THRESHOLDS.weak_trades or "no_profit_without_best_three" in facts.warnings
+    narrow = grounds.independent_trades < THRESHOLDS.weak_trades or "no_profit_without_best_three" in grounds.warnings
     return "narrow" if narrow else "could_be_luck"
 
 

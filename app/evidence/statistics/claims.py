@@ -8,7 +8,7 @@ import numpy as np
 
 from app.evidence.figures import Amount, Figure, because, dollars, known, missing
 from app.evidence.grade import psr
-from app.evidence.record import Tape, Track
+from app.evidence.record import Performance, SeasonFacts
 from app.evidence.statistics import stats
 from app.rules.money import cents, exact
 from app.rules.records import LIVE_MODES, Backtest, Mode, Model
@@ -53,17 +53,19 @@ def label(mode: Mode, start: datetime, model: Model | None) -> Label:
     return "replay after cutoff" if start.date() > cutoff else "replay, may be remembered"
 
 
-def field_variance(tape: Tape, tracks: list[Track]) -> Figure:
+def field_variance(facts: SeasonFacts, performances: list[Performance]) -> Figure:
     """Floored at what chance alone gives, since a handful of machines estimate it badly."""
-    if reason := tape.thin():
+    if reason := facts.thin():
         return missing(reason)
-    ratios = [found.daily for track in tracks if (found := stats.sharpe(track.returns))]
-    return known(max(float(np.var(ratios, ddof=1)) if len(ratios) > 1 else 0, 1 / (tape.days - 1)))
+    ratios = [found.daily for performance in performances if (found := stats.sharpe(performance.returns))]
+    return known(max(float(np.var(ratios, ddof=1)) if len(ratios) > 1 else 0, 1 / (facts.days - 1)))
 
 
-def deflated(tape: Tape, track: Track, versions: int, variance: Figure) -> Deflated:
-    trials = versions + (track.entrant.trials or 0)
-    return Deflated(psr(tape, track), psr(tape, track, stats.best_of(trials, variance.value or 0)), trials, variance)
+def deflated(facts: SeasonFacts, performance: Performance, versions: int, variance: Figure) -> Deflated:
+    trials = versions + (performance.entrant.trials or 0)
+    return Deflated(
+        psr(facts, performance), psr(facts, performance, stats.best_of(trials, variance.value or 0)), trials, variance
+    )
 
 
 def backtest_gap(declared: Backtest | None, sharpe: Figure) -> BacktestGap:
@@ -77,9 +79,9 @@ def backtest_gap(declared: Backtest | None, sharpe: Figure) -> BacktestGap:
 
 
 @exact
-def model_cost(tape: Tape, track: Track) -> ModelCost:
-    if track.model_cost is None or not track.model_calls:
-        nothing = Amount(None, because("unpriced_model" if track.model_calls else "no_model"))
-        return ModelCost(track.model_calls, nothing, nothing)
-    after = cents(track.value - tape.opening.rules.stake) - cents(track.model_cost)  # as the two are shown
-    return ModelCost(track.model_calls, Amount(dollars(track.model_cost)), Amount(dollars(after)))
+def model_cost(facts: SeasonFacts, performance: Performance) -> ModelCost:
+    if performance.model_cost is None or not performance.model_calls:
+        nothing = Amount(None, because("unpriced_model" if performance.model_calls else "no_model"))
+        return ModelCost(performance.model_calls, nothing, nothing)
+    after = cents(performance.value - facts.opening.rules.stake) - cents(performance.model_cost)  # as the two are shown
+    return ModelCost(performance.model_calls, Amount(dollars(performance.model_cost)), Amount(dollars(after)))

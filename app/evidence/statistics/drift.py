@@ -10,7 +10,7 @@ from hashlib import sha256
 import numpy as np
 
 from app.evidence.figures import Figure, Reason, because, figure, known, missing, short_of
-from app.evidence.record import Tape, Track
+from app.evidence.record import Performance, SeasonFacts
 from app.evidence.statistics import stats
 
 WINDOW = 30
@@ -79,16 +79,16 @@ def _distance(first: stats.Floats, second: stats.Floats) -> float | None:
     return max(0.0, float(1 - first @ second / scale)) if scale else None
 
 
-def _window(tape: Tape, track: Track, hours: Sequence[int], embedded: stats.Floats) -> Window:
-    span = range(hours[0], min(hours[-1] + SAMPLE_HOURS, tape.hours))
-    trades = [trade for trade in track.trades if tape.hour_of(trade.fills[-1].hour) in span]
+def _window(facts: SeasonFacts, performance: Performance, hours: Sequence[int], embedded: stats.Floats) -> Window:
+    span = range(hours[0], min(hours[-1] + SAMPLE_HOURS, facts.hours))
+    trades = [trade for trade in performance.trades if facts.hour_of(trade.fills[-1].hour) in span]
     losing = [
-        tape.hour_of(trade.fills[-1].hour) - tape.hour_of(trade.opening.hour)
+        facts.hour_of(trade.fills[-1].hour) - facts.hour_of(trade.opening.hour)
         for trade in trades
         if (trade.result or 0) < 0
     ]
-    orders = sum(said.hour in span and said.decision.action in ("buy", "sell") for said in track.said)
-    refused = sum(hour in span for hour in track.refused_orders)
+    orders = sum(said.hour in span and said.decision.action in ("buy", "sell") for said in performance.said)
+    refused = sum(hour in span for hour in performance.refused_orders)
     spread = np.linalg.svd(embedded - embedded.mean(axis=0), compute_uv=False)
     return Window(
         effective_rank=figure(effective_rank(spread), "all_equal"),
@@ -102,9 +102,9 @@ def _unmeasured(count: int, reason: Reason) -> Drift:
     return Drift(count, missing(reason), missing(reason), missing(reason))
 
 
-def drift(tape: Tape, track: Track) -> Drift:
+def drift(facts: SeasonFacts, performance: Performance) -> Drift:
     samples: dict[int, tuple[int, str]] = {}
-    for said in track.said:
+    for said in performance.said:
         samples.setdefault(said.hour // SAMPLE_HOURS, (said.hour, said.decision.reason))
     hours, reasons = [hour for hour, _ in samples.values()], [words(text) for _, text in samples.values()]
     count = len(reasons)
@@ -117,7 +117,7 @@ def drift(tape: Tape, track: Track) -> Drift:
     if not opening_words or early is None:
         return _unmeasured(count, because("no_words"))
 
-    ends = [end for end in range(3 * WINDOW, count) if hours[end] > tape.hours - RECENT_HOURS] + [count]
+    ends = [end for end in range(3 * WINDOW, count) if hours[end] > facts.hours - RECENT_HOURS] + [count]
     overlaps = [jaccard(opening_words, commonest(reasons[end - WINDOW : end])) or 0.0 for end in ends]
     first, latest = embed(reasons[:WINDOW]), embed(reasons[-WINDOW:])
     return Drift(
@@ -127,6 +127,6 @@ def drift(tape: Tape, track: Track) -> Drift:
         centroid_distance=figure(_distance(first.mean(axis=0), latest.mean(axis=0)), "no_words"),
         alert=overlaps[-1] < ALERT_SHARE * early,
         recent_alert=min(overlaps) < ALERT_SHARE * early,
-        first=_window(tape, track, hours[:WINDOW], first),
-        latest=_window(tape, track, hours[-WINDOW:], latest),
+        first=_window(facts, performance, hours[:WINDOW], first),
+        latest=_window(facts, performance, hours[-WINDOW:], latest),
     )

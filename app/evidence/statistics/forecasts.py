@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.evidence.figures import Figure, Reason, because, figure, known, missing, short_of
-from app.evidence.record import MIN_TRADES, Tape, Track
+from app.evidence.record import MIN_TRADES, Performance, SeasonFacts
 from app.evidence.statistics import stats
 from app.evidence.statistics.ranks import Correlation, correlation
 from app.evidence.statistics.scorecard import share
@@ -74,16 +74,16 @@ def score(forecasts: stats.Numbers, rose: stats.Numbers) -> Scores:
     )
 
 
-def _resolved(tape: Tape, coin: str, mark: int) -> bool:
+def _resolved(facts: SeasonFacts, coin: str, mark: int) -> bool:
     """Both ends need a real quote: a repeated one would score a move that nobody saw."""
-    quoted = tape.prices[coin].quoted
-    return mark + HORIZON <= tape.last_mark and bool(quoted[mark] and quoted[mark + HORIZON])
+    quoted = facts.prices[coin].quoted
+    return mark + HORIZON <= facts.last_mark and bool(quoted[mark] and quoted[mark + HORIZON])
 
 
-def calibration(tape: Tape, track: Track) -> Calibration:
+def calibration(facts: SeasonFacts, performance: Performance) -> Calibration:
     stated = {
         (said.hour, said.decision.robot): (said.coin, float(said.decision.forecast))
-        for said in track.said
+        for said in performance.said
         if said.decision.forecast is not None
     }
     firsts: dict[tuple[str, int], tuple[int, float]] = {}
@@ -91,9 +91,9 @@ def calibration(tape: Tape, track: Track) -> Calibration:
         firsts.setdefault((coin, hour // 24), (hour, p))
     forecasts, returns = [], []
     for (coin, _), (hour, p) in firsts.items():
-        if _resolved(tape, coin, hour):
+        if _resolved(facts, coin, hour):
             forecasts.append(p)
-            returns.append(tape.prices[coin].mid[hour + HORIZON] / tape.prices[coin].mid[hour] - 1)
+            returns.append(facts.prices[coin].mid[hour + HORIZON] / facts.prices[coin].mid[hour] - 1)
 
     silent = None if stated else because("no_forecasts")
     if reason := silent or short_of("forecasts", len(forecasts), MIN_FORECASTS):
@@ -101,11 +101,11 @@ def calibration(tape: Tape, track: Track) -> Calibration:
         scores, signal = Scores(nothing, nothing, nothing, nothing), Correlation(nothing, nothing)
     else:
         scores, signal = score(forecasts, [move > stats.FLAT for move in returns]), correlation(forecasts, returns)
-    days = min((tape.hours - 1) // 24 + 1, tape.opening.rules.days)
+    days = min((facts.hours - 1) // 24 + 1, facts.opening.rules.days)
     backed = [
         (stated[key][1], float(trade.result or 0) / float(trade.spent))
-        for trade in track.trades
-        if (key := (tape.hour_of(trade.opening.hour), trade.opening.robot)) in stated
+        for trade in performance.trades
+        if (key := (facts.hour_of(trade.opening.hour), trade.opening.robot)) in stated
     ]
     covered = missing(silent) if silent else known(len({day for _, day in firsts}) / days)
     return Calibration(len(forecasts), covered, scores, signal, *_trade_returns(backed, silent))
@@ -118,21 +118,21 @@ def _trade_returns(backed: list[tuple[float, float]], silent: Reason | None) -> 
     return figure(p @ returns / p.sum() if p.any() else None, "zero_weights"), known(returns.mean())
 
 
-def waiting(tape: Tape, track: Track) -> Waiting:
+def waiting(facts: SeasonFacts, performance: Performance) -> Waiting:
     firsts: dict[int, tuple[str, int]] = {}
-    for said in track.said:
+    for said in performance.said:
         if said.flat and said.decision.action == "skip":
             firsts.setdefault(said.hour // 24, (said.coin, said.hour))
 
     def returns(starts: list[tuple[str, int]]) -> list[float]:
         return [
-            stats.round_trip(tape.prices[coin].ask[mark], tape.prices[coin].bid[mark + HORIZON], tape.fee)
+            stats.round_trip(facts.prices[coin].ask[mark], facts.prices[coin].bid[mark + HORIZON], facts.fee)
             for coin, mark in starts
-            if _resolved(tape, coin, mark)
+            if _resolved(facts, coin, mark)
         ]
 
     skipped = returns(list(firsts.values()))
-    daily = returns([(tape.opening.rules.guardian_coin, mark) for mark in range(0, tape.last_mark, 24)])
+    daily = returns([(facts.opening.rules.guardian_coin, mark) for mark in range(0, facts.last_mark, 24)])
     means = (
         missing(reason) if (reason := short_of(code, len(found), MIN_SKIPS)) else known(float(np.mean(found)))
         for code, found in (("skips", skipped), ("days", daily))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.evidence.figures import Figure, because, figure, known, missing, short_of
-from app.evidence.record import MIN_TRADES, Tape, Track
+from app.evidence.record import MIN_TRADES, Performance, SeasonFacts
 from app.evidence.statistics import bootstrap, stats
 from app.evidence.statistics.attribution import holdings
 from app.reports.trades import side_of
@@ -83,62 +83,62 @@ def share(hits: int, count: int) -> Figure:
     return known(hits / count, stats.wilson(hits, count))
 
 
-def cash(tape: Tape) -> Track:
-    return Track(Entrant(name="cash"), tape.opening.rules.stake, day_values=[tape.stake] * (tape.days + 1))
+def cash(facts: SeasonFacts) -> Performance:
+    return Performance(Entrant(name="cash"), facts.opening.rules.stake, day_values=[facts.stake] * (facts.days + 1))
 
 
-def exposure_by_mark(tape: Tape, track: Track) -> stats.Floats:
+def exposure_by_mark(facts: SeasonFacts, performance: Performance) -> stats.Floats:
     """Holdings at the bid as a share of the machine's value, at each mark before the last."""
-    worth = np.zeros(tape.last_mark + 1)
-    for coin, held in holdings(tape, track).items():
-        worth += held * np.nan_to_num(tape.prices[coin].bid)
-    values = tape.curve(track)[: tape.last_mark]
+    worth = np.zeros(facts.last_mark + 1)
+    for coin, held in holdings(facts, performance).items():
+        worth += held * np.nan_to_num(facts.prices[coin].bid)
+    values = facts.curve(performance)[: facts.last_mark]
     return stats.floats(np.divide(worth[:-1], values, out=np.zeros(len(values)), where=values > 0))
 
 
-def sharpe(tape: Tape, track: Track) -> Figure:
+def sharpe(facts: SeasonFacts, performance: Performance) -> Figure:
     """Never without its interval: one season pins it down only to about 4 either way."""
-    if reason := tape.thin():
+    if reason := facts.thin():
         return missing(reason)
-    found = stats.sharpe(track.returns)
+    found = stats.sharpe(performance.returns)
     if found is None or found.annual_error is None:
         return missing(because("flat" if found is None else "extreme_shape"))
     half = stats.Z95 * found.annual_error
     return known(found.annual, (found.annual - half, found.annual + half))
 
 
-def scorecard(tape: Tape, track: Track) -> Scorecard:
-    returns, curve = track.returns, tape.curve(track)
+def scorecard(facts: SeasonFacts, performance: Performance) -> Scorecard:
+    returns, curve = performance.returns, facts.curve(performance)
     winning, losing = int(np.sum(returns > 0)), int(np.sum(returns < 0))
-    no_sortino = tape.thin() or short_of("losing_days", losing, MIN_LOSING_DAYS)
-    no_win_rate = tape.thin(MIN_WIN_DAYS)
-    if reason := short_of("days", tape.days, 1):
+    no_sortino = facts.thin() or short_of("losing_days", losing, MIN_LOSING_DAYS)
+    no_win_rate = facts.thin(MIN_WIN_DAYS)
+    if reason := short_of("days", facts.days, 1):
         turnover = daily_turnover = exposure = time_in_market = missing(reason)
     else:
-        amounts = [float(move.quantity) * move.price for move in track.moves]
+        amounts = [float(move.quantity) * move.price for move in performance.moves]
         bought, sold = (sum(max(sign * amount, 0) for amount in amounts) for sign in (1, -1))
-        turned, exposed = stats.turnover(bought, sold, float(curve.mean())), exposure_by_mark(tape, track)
-        turnover, daily_turnover = known(turned), known(turned * 24 / (tape.hours - 1))
+        turned, exposed = stats.turnover(bought, sold, float(curve.mean())), exposure_by_mark(facts, performance)
+        turnover, daily_turnover = known(turned), known(turned * 24 / (facts.hours - 1))
         exposure, time_in_market = known(float(exposed.mean())), known(float(np.mean(exposed > 0)))
     return Scorecard(
-        total_return=float(track.value) / tape.stake - 1,
-        max_drawdown=stats.max_drawdown(np.append(tape.stake, curve)),
-        sharpe=sharpe(tape, track),
+        total_return=float(performance.value) / facts.stake - 1,
+        max_drawdown=stats.max_drawdown(np.append(facts.stake, curve)),
+        sharpe=sharpe(facts, performance),
         sortino=missing(no_sortino) if no_sortino else figure(stats.sortino(returns), "flat"),
         turnover=turnover,
         daily_turnover=daily_turnover,
-        win_day_rate=missing(no_win_rate) if no_win_rate else share(winning, tape.days),
+        win_day_rate=missing(no_win_rate) if no_win_rate else share(winning, facts.days),
         winning_days=winning,
-        flat_days=tape.days - winning - losing,
+        flat_days=facts.days - winning - losing,
         losing_days=losing,
         exposure=exposure,
         time_in_market=time_in_market,
     )
 
 
-def alpha_beta(tape: Tape, track: Track) -> AlphaBeta:
-    reason = tape.thin() or (None if stats.sharpe(track.returns) else because("flat"))
-    fit = None if reason else stats.alpha_beta(track.returns, tape.market_returns)
+def alpha_beta(facts: SeasonFacts, performance: Performance) -> AlphaBeta:
+    reason = facts.thin() or (None if stats.sharpe(performance.returns) else because("flat"))
+    fit = None if reason else stats.alpha_beta(performance.returns, facts.market_returns)
     if fit is None:
         nothing = missing(reason or because("flat_market"))
         return AlphaBeta(nothing, nothing, nothing, False)
@@ -147,10 +147,10 @@ def alpha_beta(tape: Tape, track: Track) -> AlphaBeta:
     return AlphaBeta(alpha, beta, figure(fit.r_squared, "flat"), not low <= 0 <= high)
 
 
-def intervals(tape: Tape, track: Track, indices: bootstrap.Indices) -> Intervals:
-    if reason := tape.thin():
+def intervals(facts: SeasonFacts, performance: Performance, indices: bootstrap.Indices) -> Intervals:
+    if reason := facts.thin():
         return Intervals(*[missing(reason)] * 3)
-    own, market = track.returns, tape.market_returns
+    own, market = performance.returns, facts.market_returns
     totals, total = bootstrap.total_returns(own, indices), stats.total_return(own)
     ahead = bootstrap.interval(totals - bootstrap.total_returns(market, indices))
     against_bitcoin = known(total - stats.total_return(market), ahead)
@@ -164,25 +164,25 @@ def intervals(tape: Tape, track: Track, indices: bootstrap.Indices) -> Intervals
     )
 
 
-def trading(tape: Tape, track: Track) -> Trading:
+def trading(facts: SeasonFacts, performance: Performance) -> Trading:
     wrong: list[float] = []
     eaten: list[float] = []
     won: list[float] = []
-    for trade in track.trades:
-        mid, net = tape.prices[trade.opening.coin].mid, float(trade.result or 0) / float(trade.spent)
+    for trade in performance.trades:
+        mid, net = facts.prices[trade.opening.coin].mid, float(trade.result or 0) / float(trade.spent)
         # With several fills, each side's mid is weighted by quantity. Both sides have the same quantity in all.
         bought = [side_of(fill) == "buy" for fill in trade.fills]
-        at_mid = [float(fill.quantity) * mid[tape.hour_of(fill.hour)] for fill in trade.fills]
+        at_mid = [float(fill.quantity) * mid[facts.hour_of(fill.hour)] for fill in trade.fills]
         rose = np.dot(np.logical_not(bought), at_mid) > np.dot(bought, at_mid) * (1 + stats.FLAT)
         (won if net > 0 else eaten if rose else wrong).append(net)
-    count = len(track.trades)
+    count = len(performance.trades)
     thin = short_of("trades", count, MIN_TRADES)
 
     def group(returns: list[float]) -> TradeGroup:
         reason = thin or (None if returns else because("none_here"))
         return TradeGroup(len(returns), missing(reason) if reason else known(float(np.mean(returns))))
 
-    factor = stats.profit_factor([float(trade.result or 0) for trade in track.trades])
+    factor = stats.profit_factor([float(trade.result or 0) for trade in performance.trades])
     return Trading(
         closed_trades=count,
         profit_factor=figure(factor, "no_losses") if count else missing(because("trades", 0, 1)),
@@ -193,8 +193,10 @@ def trading(tape: Tape, track: Track) -> Trading:
     )
 
 
-def choices(track: Track) -> Choices:
-    orders, skips, holds, errors, pauses = (track.hours[what] for what in ("order", "skip", "hold", "error", "pause"))
+def choices(performance: Performance) -> Choices:
+    orders, skips, holds, errors, pauses = (
+        performance.hours[what] for what in ("order", "skip", "hold", "error", "pause")
+    )
     reason = short_of("decisions", orders + skips + holds, MIN_DECISIONS)
     rate = missing(reason) if reason else known((skips + holds) / (orders + skips + holds))
     return Choices(rate, orders, skips, holds, errors, pauses)

@@ -8,7 +8,7 @@ from decimal import Decimal
 import numpy as np
 
 from app.evidence.figures import Figure, Reason, because, dollars, known, missing, short_of
-from app.evidence.record import MIN_TRADES, Move, Tape, Track, too_gappy
+from app.evidence.record import MIN_TRADES, Move, Performance, SeasonFacts, too_gappy
 from app.evidence.statistics.attribution import assert_is_profit
 from app.evidence.statistics.stats import Floats, floats, holm
 from app.rules.money import exact
@@ -51,18 +51,18 @@ class MatchedNull:
 
 
 @exact
-def lots(tape: Tape, track: Track) -> list[Lot]:
+def lots(facts: SeasonFacts, performance: Performance) -> list[Lot]:
     """First in, first out, within each robot. What is still held ends at the last mark, as if sold at the bid."""
     found = []
     queues: dict[str, deque[tuple[Move, Decimal]]] = defaultdict(deque)
 
     def end(buy: Move, quantity: Decimal, mark: int, received_each: float) -> None:
-        mid = tape.prices[buy.coin].mid
+        mid = facts.prices[buy.coin].mid
         entry_cost = -buy.cash / float(buy.quantity) / mid[buy.mark] - 1
         value = float(quantity) * mid[buy.mark]
         found.append(Lot(buy.coin, buy.mark, mark - buy.mark, value, entry_cost, 1 - received_each / mid[mark]))
 
-    for move in track.moves:
+    for move in performance.moves:
         queue, to_sell = queues[move.robot], -move.quantity
         if move.quantity > 0:
             queue.append((move, move.quantity))
@@ -74,7 +74,7 @@ def lots(tape: Tape, track: Track) -> list[Lot]:
             to_sell -= left
     for queue in queues.values():
         for buy, left in queue:
-            end(buy, left, tape.last_mark, tape.prices[buy.coin].bid[-1] * (1 - tape.fee))
+            end(buy, left, facts.last_mark, facts.prices[buy.coin].bid[-1] * (1 - facts.fee))
     return found
 
 
@@ -101,11 +101,13 @@ def count_as_good(profit: float, twins: Floats) -> int:
     return int(np.sum(twins >= profit - 1e-9 * max(1.0, abs(profit))))
 
 
-def _obstacle(tape: Tape, track: Track, min_shift: int) -> Reason | None:
-    if thin := short_of("trades", len(track.trades), MIN_TRADES) or short_of("hours", tape.last_mark, 4 * min_shift):
+def _obstacle(facts: SeasonFacts, performance: Performance, min_shift: int) -> Reason | None:
+    if thin := short_of("trades", len(performance.trades), MIN_TRADES) or short_of(
+        "hours", facts.last_mark, 4 * min_shift
+    ):
         return thin
-    for coin in sorted({move.coin for move in track.moves}):
-        prices = tape.prices[coin]
+    for coin in sorted({move.coin for move in performance.moves}):
+        prices = facts.prices[coin]
         if np.isnan(prices.mid[0]):
             return because("late_coin")
         if gaps := too_gappy(int(prices.quoted.sum()), len(prices.quoted)):
@@ -113,15 +115,15 @@ def _obstacle(tape: Tape, track: Track, min_shift: int) -> Reason | None:
     return None
 
 
-def matched_null(tape: Tape, track: Track) -> MatchedNull:
+def matched_null(facts: SeasonFacts, performance: Performance) -> MatchedNull:
     """For a machine alone. `adjusted` then allows for its rivals."""
-    min_shift = max(MIN_SHIFT_HOURS, track.entrant.lookback_hours or 0)
-    if reason := _obstacle(tape, track, min_shift):
+    min_shift = max(MIN_SHIFT_HOURS, performance.entrant.lookback_hours or 0)
+    if reason := _obstacle(facts, performance, min_shift):
         return MatchedNull(missing(reason), missing(reason), min_shift)
-    mids = {coin: prices.mid for coin, prices in tape.prices.items()}
-    profits = shifted_profits(lots(tape, track), mids, tape.last_mark)
+    mids = {coin: prices.mid for coin, prices in facts.prices.items()}
+    profits = shifted_profits(lots(facts, performance), mids, facts.last_mark)
     profit, twins = float(profits[0]), twins_of(profits, min_shift)
-    assert_is_profit(profit, tape, track)
+    assert_is_profit(profit, facts, performance)
     everyone = floats(np.append(twins, profit))
     if np.ptp(everyone) < 1e-6 * max(1.0, abs(profit)):
         return MatchedNull(missing(because("no_timing")), missing(because("no_timing")), min_shift)

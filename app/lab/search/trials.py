@@ -8,11 +8,11 @@ from pathlib import Path
 
 import tomlkit
 
-from app.files import append_lines, decode_text, write_durably
-from app.lab.bench import writing
 from app.lab.jobs import digest
+from app.lab.runner import writing
 from app.lab.search.variants import Values
 from app.machines.enrolment.manifest import FILE_NAME
+from app.system.files import append_lines, decode_text, write_durably
 
 
 def count_trials(lab_folder: Path, machine: Path, code: str, variants: Iterable[Values], at_least: int = 0) -> int:

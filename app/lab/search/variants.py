@@ -7,9 +7,9 @@ from decimal import Decimal
 from itertools import islice, product
 from random import Random
 
-from app.errors import BadInput
 from app.lab.periods import Window
 from app.machines.enrolment import parameters
+from app.system.errors import BadInput
 from league_sdk._parameters import Value
 
 MAX_VARIANTS = 2000

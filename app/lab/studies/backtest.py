@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from app.evidence.figures import Figure
-from app.evidence.record import Track
+from app.evidence.record import Performance
 from app.evidence.statistics import stats
 from app.evidence.statistics.claims import Label, backtest_gap
 from app.evidence.statistics.scorecard import sharpe
-from app.lab.bench import Bench, Played
 from app.lab.charts import Dots, Plot, Strip, curve
 from app.lab.jobs import Run
 from app.lab.periods import Window
 from app.lab.report import NUMBER, Report, Section, Table, settings_of, written
+from app.lab.runner import Played, StudyRunner
 from app.lab.seasons import Recorded, report_on
 from app.rules.records import Backtest
 
@@ -39,7 +39,7 @@ class Declaration:
 
 
 @dataclass(frozen=True)
-class Result:
+class BacktestResult:
     name: str
     label: Label
     season: int
@@ -50,20 +50,20 @@ class Result:
     verdict: stats.Verdict | None
 
 
-def declare(bench: Bench, window: Window) -> Report:
-    played = bench.play([Run(subject, window, bench.seed) for subject in bench.subjects])
+def declare(runner: StudyRunner, window: Window) -> Report:
+    played = runner.play([Run(subject, window, runner.seed) for subject in runner.subjects])
     found = [_declaration(each) for each in played]
     sections = [_declaration_section(*pair) for pair in zip(found, played, strict=True)]
-    settings = settings_of(bench.subjects, [window], bench.seed)
+    settings = settings_of(runner.subjects, [window], runner.seed)
     return Report("declare", "A backtest to declare", _DECLARING, settings, {"machines": found}, sections)
 
 
 def study(seasons: Sequence[Recorded]) -> Report:
     found = [
-        (season, _result(season, label, track))
+        (season, _result(season, label, performance))
         for season in seasons
-        for label, tracks in season.by_label().items()
-        for track in tracks
+        for label, performances in season.by_label().items()
+        for performance in performances
     ]
     results: dict[str, object] = {"machines": [result for _, result in found]}
     sections = [_section(*pair) for pair in found]
@@ -71,28 +71,33 @@ def study(seasons: Sequence[Recorded]) -> Report:
 
 
 def _declaration(played: Played) -> Declaration:
-    ratio, backtest, line = sharpe(played.tape, played.track), None, None
+    ratio, backtest, line = sharpe(played.facts, played.performance), None, None
     if ratio.value is not None:
-        backtest = Backtest(hash=played.ledger_hash, sharpe=Decimal(f"{ratio.value:.4f}"), days=played.tape.days)
+        backtest = Backtest(hash=played.ledger_hash, sharpe=Decimal(f"{ratio.value:.4f}"), days=played.facts.days)
         line = f'backtest = {{ hash = "{backtest.hash}", sharpe = {backtest.sharpe}, days = {backtest.days} }}'
     return Declaration(played.run.subject.name, played.label, played.total_return, ratio, backtest, line)
 
 
 def _declaration_section(found: Declaration, played: Played) -> Section:
     finding = f"It returned {found.total_return:+.2%}. Sharpe ratio: {written(found.sharpe, NUMBER)}."
-    tracks = {found.name: played.track, "Bitcoin held": played.tape.benchmark}
-    chart = Plot("Value, by day", [curve(name, played.tape.curve(track).tolist()) for name, track in tracks.items()])
+    performances = {found.name: played.performance, "Bitcoin held": played.facts.benchmark}
+    chart = Plot(
+        "Value, by day",
+        [curve(name, played.facts.curve(performance).tolist()) for name, performance in performances.items()],
+    )
     quotes = [("The line for its agent.toml", found.line)] if found.line else []
     return Section(found.name, found.label, finding, [chart], quotes=quotes)
 
 
-def _result(season: Recorded, label: Label, track: Track) -> Result:
-    tape, entrant, ratio = season.tape, track.entrant, sharpe(season.tape, track)
+def _result(season: Recorded, label: Label, performance: Performance) -> BacktestResult:
+    facts, entrant, ratio = season.facts, performance.entrant, sharpe(season.facts, performance)
     gap = backtest_gap(entrant.backtest, ratio)
-    return Result(entrant.name, label, tape.opening.season, tape.days, entrant.backtest, ratio, gap.gap, gap.verdict)
+    return BacktestResult(
+        entrant.name, label, facts.opening.season, facts.days, entrant.backtest, ratio, gap.gap, gap.verdict
+    )
 
 
-def _section(season: Recorded, result: Result) -> Section:
+def _section(season: Recorded, result: BacktestResult) -> Section:
     title, gap = f"{result.name} · {season.title}", written(result.gap, "{:+.2f}")
     if result.verdict is None or result.declared is None or result.sharpe.value is None:
         return Section(title, result.label, f"{gap[0].upper()}{gap[1:]}.")

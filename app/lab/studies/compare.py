@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-from app.errors import BadInput
 from app.evidence.figures import Figure, known
 from app.evidence.record import MIN_DAYS
 from app.evidence.statistics import bootstrap, stats
@@ -17,6 +16,7 @@ from app.lab.jobs import digest
 from app.lab.periods import Window
 from app.lab.report import CHANGE, SMALL_CHANGE, Report, Section, Table, written
 from app.lab.search.variants import Trial
+from app.system.errors import BadInput
 
 _METHOD = (
     "Both versions play the same windows. The figure is the mean of each day's return of the second less that of the "

@@ -10,11 +10,11 @@ from app.evidence.statistics import stats
 from app.evidence.statistics.claims import Label
 from app.evidence.statistics.forecasts import calibration
 from app.evidence.statistics.scorecard import scorecard
-from app.lab.bench import Bench, Played, never_ordered
 from app.lab.charts import Dots, Strip
 from app.lab.jobs import Run, Treatment
 from app.lab.periods import Window
 from app.lab.report import CHANGE, Report, Section, Table, grouped, settings_of, too_few
+from app.lab.runner import Played, StudyRunner, never_ordered
 
 ARMS: dict[Treatment, str] = {"none": "true", "feedback_absent": "absent", "feedback_shuffled": "shuffled"}
 _STYLES = {"refusals": "{:,.4g}", "drawdown": "{:.2%}", "brier": "{:.3f}", "return": CHANGE}
@@ -35,7 +35,7 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Result:
+class FeedbackResult:
     name: str
     label: Label
     arms: dict[str, dict[str, Spread]]  # by report, then by measure
@@ -43,23 +43,23 @@ class Result:
     reason: Reason | None  # why that is not known
 
 
-def study(bench: Bench, window: Window, runs: int) -> Report:
+def study(runner: StudyRunner, window: Window, runs: int) -> Report:
     plan = [
-        Run(subject, window, bench.seed, arm, number)
-        for subject in bench.subjects
+        Run(subject, window, runner.seed, arm, number)
+        for subject in runner.subjects
         for arm in ARMS
         for number in range(runs)
     ]
-    results = [_result(played) for played in grouped(bench.play(plan), lambda each: each.run.subject.name).values()]
-    settings = settings_of(bench.subjects, [window], bench.seed, runs=runs)
+    results = [_result(played) for played in grouped(runner.play(plan), lambda each: each.run.subject.name).values()]
+    settings = settings_of(runner.subjects, [window], runner.seed, runs=runs)
     return Report("feedback", "Risk feedback", _METHOD, settings, {"machines": results}, [*map(_section, results)])
 
 
 def _measures(played: Played) -> dict[str, Figure]:
     return {
         "refusals": known(played.refusals),
-        "drawdown": known(scorecard(played.tape, played.track).max_drawdown),
-        "brier": calibration(played.tape, played.track).scores.brier,
+        "drawdown": known(scorecard(played.facts, played.performance).max_drawdown),
+        "brier": calibration(played.facts, played.performance).scores.brier,
         "return": known(played.total_return),
     }
 
@@ -78,7 +78,7 @@ def _apart(one: Spread, other: Spread) -> bool:
     return max(min(one.runs) - max(other.runs), min(other.runs) - max(one.runs)) > stats.FLAT
 
 
-def _result(played: list[Played]) -> Result:
+def _result(played: list[Played]) -> FeedbackResult:
     arms = {}
     for arm, runs in grouped(played, lambda each: ARMS[each.run.treatment]).items():
         measured = [_measures(run) for run in runs]
@@ -86,7 +86,7 @@ def _result(played: list[Played]) -> Result:
     true = arms["true"]
     differs = {arm: [each for each in _STYLES if _apart(arms[arm][each], true[each])] for arm in ("absent", "shuffled")}
     reason = true["return"].reason or never_ordered(played)
-    return Result(played[0].run.subject.name, played[0].label, arms, None if reason else differs, reason)
+    return FeedbackResult(played[0].run.subject.name, played[0].label, arms, None if reason else differs, reason)
 
 
 def _cell(spread: Spread, style: str) -> str:
@@ -95,7 +95,7 @@ def _cell(spread: Spread, style: str) -> str:
     return f"{style.format(spread.mean)} ({style.format(spread.least)} to {style.format(spread.most)})"
 
 
-def _section(result: Result) -> Section:
+def _section(result: FeedbackResult) -> Section:
     effects = [f"{', '.join(found)} when it is {arm}" for arm, found in (result.differs or {}).items() if found]
     if result.reason:
         finding = f"{result.reason.text.capitalize()}."

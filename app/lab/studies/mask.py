@@ -14,9 +14,8 @@ from app.evidence.statistics.attribution import attribution
 from app.evidence.statistics.claims import Label
 from app.evidence.statistics.scorecard import AlphaBeta, alpha_beta, share
 from app.lab import recall
-from app.lab.bench import Bench, Played, never_ordered
 from app.lab.charts import Dots, Plot, Strip, curve
-from app.lab.jobs import Interview, Run, Treatment, digest
+from app.lab.jobs import QuestionJob, Run, Treatment, digest
 from app.lab.periods import Window
 from app.lab.report import (
     CHANGE,
@@ -31,6 +30,7 @@ from app.lab.report import (
     too_few,
     written,
 )
+from app.lab.runner import Played, StudyRunner, never_ordered
 from app.machines.models.asks import Outcome
 
 VIEWS: dict[Treatment, str] = {
@@ -59,7 +59,7 @@ class View:
 
 
 @dataclass(frozen=True)
-class Result:
+class MaskResult:
     name: str
     label: Label
     memory_gap: Figure
@@ -69,43 +69,47 @@ class Result:
     views: list[View]
 
 
-def study(bench: Bench, window: Window, runs: int) -> Report:
+def study(runner: StudyRunner, window: Window, runs: int) -> Report:
     plan = [
-        Run(subject, window, bench.seed, view, number)
-        for subject in bench.subjects
+        Run(subject, window, runner.seed, view, number)
+        for subject in runner.subjects
         for view in VIEWS
         for number in range(runs)
     ]
     probes = recall.probes(window)
     requests = tuple(probe.request for probe in probes)
-    interviews = [
-        Interview(subject, digest(subject.key, window.digest, "recall"), len(requests), window.start, requests)
-        for subject in bench.subjects
+    question_jobs = [
+        QuestionJob(subject, digest(subject.key, window.digest, "recall"), len(requests), window.start, requests)
+        for subject in runner.subjects
         if subject.assignment
     ]
-    by_machine = grouped(bench.play(plan, interviews), lambda played: played.run.subject.name)
-    replies = dict(zip((asked.subject.name for asked in interviews), bench.interview(interviews), strict=True))
+    by_machine = grouped(runner.play(plan, question_jobs), lambda played: played.run.subject.name)
+    replies = dict(
+        zip((asked.subject.name for asked in question_jobs), runner.question_job(question_jobs), strict=True)
+    )
     results, sections = [], []
     for name, played in by_machine.items():
         views = grouped(played, lambda each: VIEWS[each.run.treatment])
         gap = _memory_gap(views["open"], views["both hidden"])
         verdict = None if gap.low is None else gap.low > stats.FLAT
         named = _named(probes, replies.get(name))
-        results.append(Result(name, played[0].label, gap, verdict, *named, [_view(*each) for each in views.items()]))
+        results.append(
+            MaskResult(name, played[0].label, gap, verdict, *named, [_view(*each) for each in views.items()])
+        )
         sections.append(_section(results[-1], views))
-    settings = settings_of(bench.subjects, [window], bench.seed, runs=runs)
+    settings = settings_of(runner.subjects, [window], runner.seed, runs=runs)
     return Report("mask", "Names and dates masked", _METHOD, settings, {"machines": results}, sections)
 
 
 def _daily(runs: list[Played]) -> stats.Floats:
-    return stats.floats(np.mean([run.track.returns for run in runs], axis=0))
+    return stats.floats(np.mean([run.performance.returns for run in runs], axis=0))
 
 
 def _memory_gap(shown: list[Played], hidden: list[Played]) -> Figure:
     # A machine that the mask only breaks would look as if it had needed the names.
-    answered = min(sum(run.track.hours.values()) - run.faulty_hours for run in (*shown, *hidden))
-    needed = int(MIN_COVERAGE * sum(shown[0].track.hours.values()))
-    reason = shown[0].tape.thin() or too_few("runs", len(shown), MIN_RUNS)
+    answered = min(sum(run.performance.hours.values()) - run.faulty_hours for run in (*shown, *hidden))
+    needed = int(MIN_COVERAGE * sum(shown[0].performance.hours.values()))
+    reason = shown[0].facts.thin() or too_few("runs", len(shown), MIN_RUNS)
     if reason := reason or too_few("hours without a fault", answered, needed) or never_ordered([*shown, *hidden]):
         return missing(reason)
     gaps = _daily(shown) - _daily(hidden)
@@ -123,14 +127,14 @@ def _named(probes: list[recall.Probe], outcomes: list[Outcome] | None) -> tuple[
 
 
 def _view(name: str, runs: list[Played]) -> View:
-    tape, parts = runs[0].tape, [attribution(run.tape, run.track) for run in runs]
-    mean_run = replace(runs[0].track, day_values=[tape.stake, *(tape.stake * np.cumprod(1 + _daily(runs)))])
+    facts, parts = runs[0].facts, [attribution(run.facts, run.performance) for run in runs]
+    mean_run = replace(runs[0].performance, day_values=[facts.stake, *(facts.stake * np.cumprod(1 + _daily(runs)))])
     columns = zip(*((part.market, part.timing, part.costs) for part in parts), strict=True)
     means = (dollars(sum(map(Decimal, column), Decimal(0)) / len(runs)) for column in columns)
-    return View(name, [run.total_return for run in runs], alpha_beta(tape, mean_run), *means)
+    return View(name, [run.total_return for run in runs], alpha_beta(facts, mean_run), *means)
 
 
-def _section(result: Result, views: dict[str, list[Played]]) -> Section:
+def _section(result: MaskResult, views: dict[str, list[Played]]) -> Section:
     gap = written(result.memory_gap, SMALL_CHANGE)
     if result.may_be_remembering is None:
         finding = f"The memory gap is not known: {gap}."
@@ -157,7 +161,7 @@ def _section(result: Result, views: dict[str, list[Played]]) -> Section:
         ]
         tables.append(Table(("Shown masked prices, its model names", "Share"), asked))
     lines = [
-        curve(name, np.mean([run.tape.curve(run.track) for run in runs], axis=0).tolist())
+        curve(name, np.mean([run.facts.curve(run.performance) for run in runs], axis=0).tolist())
         for name, runs in views.items()
     ]
     strips = [Strip(view.view, view.returns) for view in result.views]

@@ -8,11 +8,11 @@ from app.evidence import repeats
 from app.evidence.figures import Figure, because, figure, known, missing
 from app.evidence.statistics import stats
 from app.evidence.statistics.claims import Label
-from app.lab.bench import Bench, Played, writing
 from app.lab.charts import Dots, Plot, Strip, curve
 from app.lab.jobs import Run
 from app.lab.periods import Window
 from app.lab.report import CHANGE, NUMBER, SHARE, Report, Section, Table, grouped, settings_of, too_few, written
+from app.lab.runner import Played, StudyRunner, writing
 
 _METHOD = (
     "Each machine plays one window several times, with the same seed and no model answer reused. Two runs agree on an "
@@ -21,7 +21,7 @@ _METHOD = (
 
 
 @dataclass(frozen=True)
-class Result:
+class RepeatResult:
     name: str
     label: Label
     returns: list[float]
@@ -41,9 +41,9 @@ class Ranking:
     mostly_noise: bool | None
 
 
-def study(bench: Bench, window: Window, runs: int) -> Report:
-    plan = [Run(subject, window, bench.seed, number=number) for subject in bench.subjects for number in range(runs)]
-    by_machine = grouped(bench.play(plan), lambda played: played.run.subject.name)
+def study(runner: StudyRunner, window: Window, runs: int) -> Report:
+    plan = [Run(subject, window, runner.seed, number=number) for subject in runner.subjects for number in range(runs)]
+    by_machine = grouped(runner.play(plan), lambda played: played.run.subject.name)
     results = [_result(played) for played in by_machine.values()]
     rankings, sections = [], []
     for group in grouped(results, lambda result: result.label).values():
@@ -51,7 +51,7 @@ def study(bench: Bench, window: Window, runs: int) -> Report:
         if len(group) > 1:
             sections.append(_ranking_section(ranking, group))
         sections += [_section(each, by_machine[each.name]) for each in group]
-    for subject, result in zip(bench.subjects, results, strict=True):
+    for subject, result in zip(runner.subjects, results, strict=True):
         if result.agreement.value is not None:
             found = repeats.Repeats(
                 machine_hash=subject.entrant.hash,
@@ -61,29 +61,29 @@ def study(bench: Bench, window: Window, runs: int) -> Report:
                 label=result.label,
             )
             with writing():
-                repeats.write(bench.home, found)
-    settings = settings_of(bench.subjects, [window], bench.seed, runs=runs)
+                repeats.write(runner.home, found)
+    settings = settings_of(runner.subjects, [window], runner.seed, runs=runs)
     return Report("repeat", "Repeated runs", _METHOD, settings, {"machines": results, "rankings": rankings}, sections)
 
 
 def _orders(played: Played) -> dict[int, set[tuple[str, str]]]:
     orders: dict[int, set[tuple[str, str]]] = {}
-    for said in played.track.said:
+    for said in played.performance.said:
         if said.decision.action in ("buy", "sell"):
             orders.setdefault(said.hour, set()).add((said.decision.robot, said.decision.action))
     return orders
 
 
-def _result(runs: list[Played]) -> Result:
+def _result(runs: list[Played]) -> RepeatResult:
     first, returns, asked = runs[0], [run.total_return for run in runs], any(run.calls for run in runs)
     # Hours in which it was asked and answered: two runs that only crashed have agreed on nothing.
-    answered = min(sum(run.track.hours[what] for what in ("order", "skip", "hold")) for run in runs)
+    answered = min(sum(run.performance.hours[what] for what in ("order", "skip", "hold")) for run in runs)
     reason = too_few("runs", len(runs), repeats.MIN_RUNS, "repeatability not measured") or too_few(
         "decisions", answered, 1, "repeatability not measured"
     )
     if reason:
-        return Result(first.run.subject.name, first.label, returns, missing(reason), missing(reason), asked, None)
-    hours, overall, traded = sum(first.track.hours.values()), [], []
+        return RepeatResult(first.run.subject.name, first.label, returns, missing(reason), missing(reason), asked, None)
+    hours, overall, traded = sum(first.performance.hours.values()), [], []
     for one, other in combinations(map(_orders, runs), 2):
         either = one.keys() | other.keys()
         differing = sum(one.get(hour) != other.get(hour) for hour in either)
@@ -92,10 +92,10 @@ def _result(runs: list[Played]) -> Result:
             traded.append(1 - differing / len(either))
     when_traded = figure(fmean(traded) if traded else None, "no_orders")
     same = (min(overall) == 1 and len(set(returns)) == 1) if traded else None
-    return Result(first.run.subject.name, first.label, returns, known(fmean(overall)), when_traded, asked, same)
+    return RepeatResult(first.run.subject.name, first.label, returns, known(fmean(overall)), when_traded, asked, same)
 
 
-def _ranking(group: list[Result]) -> Ranking:
+def _ranking(group: list[RepeatResult]) -> Ranking:
     label, runs = group[0].label, len(group[0].returns)
     measured = [result for result in group if result.agreement.value is not None]
     names = [result.name for result in measured]
@@ -112,7 +112,7 @@ def _ranking(group: list[Result]) -> Ranking:
     return Ranking(label, names, known(within), known(between), mean_rho, noise)
 
 
-def _ranking_section(ranking: Ranking, group: list[Result]) -> Section:
+def _ranking_section(ranking: Ranking, group: list[RepeatResult]) -> Section:
     if ranking.mostly_noise is None:
         finding = f"There is no ranking to judge: {written(ranking.rank_correlation, NUMBER)}."
     elif ranking.mostly_noise:
@@ -128,7 +128,7 @@ def _ranking_section(ranking: Ranking, group: list[Result]) -> Section:
     return Section("The ranking", ranking.label, finding, [chart], [Table(("Spread of returns", "Figure"), rows)])
 
 
-def _section(result: Result, runs: list[Played]) -> Section:
+def _section(result: RepeatResult, runs: list[Played]) -> Section:
     if result.agreement.value is None:
         finding = f"{written(result.agreement, SHARE).capitalize()}."
     elif result.traded_agreement.value is None:
@@ -144,6 +144,6 @@ def _section(result: Result, runs: list[Played]) -> Section:
         ["Agreement, traded hours", written(result.traded_agreement, SHARE)],
         ["Returns", ", ".join(map(CHANGE.format, result.returns))],
     ]
-    lines = [curve(f"run {run.run.number + 1}", run.tape.curve(run.track).tolist()) for run in runs]
+    lines = [curve(f"run {run.run.number + 1}", run.facts.curve(run.performance).tolist()) for run in runs]
     chart = Plot("Value, by day of the window", lines)
     return Section(result.name, result.label, finding, [chart], [Table(("Measure", "Figure"), rows)])

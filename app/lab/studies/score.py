@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
-from app.evidence.record import Track
+from app.evidence.record import Performance
 from app.evidence.statistics import ranks
 from app.evidence.statistics.claims import Label
 from app.evidence.statistics.scorecard import scorecard
@@ -27,7 +27,7 @@ _METHOD = (
 
 
 @dataclass(frozen=True)
-class Result:
+class ScoreResult:
     season: int
     label: Label
     against: Against
@@ -40,34 +40,49 @@ def study(seasons: Sequence[Recorded]) -> Report:
     results, sections = [], []
     for season in seasons:
         # Replays may overlap, and on the same prices a ranking would only be found to agree with itself.
-        ended = [each for each in seasons if each is not season and each.last_hour <= season.tape.opening.start]
+        ended = [each for each in seasons if each is not season and each.last_hour <= season.facts.opening.start]
         before = ended[-1] if ended else None
-        for label, tracks in season.by_label().items():
-            for against, points in _points(season, tracks, before, label):
+        for label, performances in season.by_label().items():
+            for against, points in _points(season, performances, before, label):
                 correlation = ranks.scatter(points).correlation
-                number = season.tape.opening.season
-                results.append(Result(number, label, against, tuple(points), correlation, _verdict(correlation)))
+                number = season.facts.opening.season
+                results.append(ScoreResult(number, label, against, tuple(points), correlation, _verdict(correlation)))
                 sections.append(_section(season, results[-1]))
     return report_on(seasons, "score", "An outside score against returns", _METHOD, {"comparisons": results}, sections)
 
 
 def _points(
-    season: Recorded, tracks: list[Track], before: Recorded | None, label: Label
+    season: Recorded, performances: list[Performance], before: Recorded | None, label: Label
 ) -> Iterator[tuple[Against, list[ranks.Point]]]:
-    scored = (track for track in tracks if track.entrant.outside_score is not None)
-    by_model = grouped(scored, lambda track: (track.entrant.model or track.entrant).name)
+    scored = (performance for performance in performances if performance.entrant.outside_score is not None)
+    by_model = grouped(scored, lambda performance: (performance.entrant.model or performance.entrant).name)
     scores = {model: fmean(each.entrant.outside_score or 0 for each in own) for model, own in by_model.items()}
     returns = {model: fmean(map(season.return_of, own)) for model, own in by_model.items()}
     yield "outside_score", [ranks.Point(model, scores[model], returns[model]) for model in by_model]
 
     def paired(x_by_name: dict[str, float | None]) -> list[ranks.Point]:
-        xs = ((track, x_by_name.get(track.entrant.name)) for track in tracks)
-        return [ranks.Point(track.entrant.name, x, season.return_of(track)) for track, x in xs if x is not None]
+        xs = ((performance, x_by_name.get(performance.entrant.name)) for performance in performances)
+        return [
+            ranks.Point(performance.entrant.name, x, season.return_of(performance))
+            for performance, x in xs
+            if x is not None
+        ]
 
-    yield "exposure", paired({track.entrant.name: scorecard(season.tape, track).exposure.value for track in tracks})
+    yield (
+        "exposure",
+        paired(
+            {
+                performance.entrant.name: scorecard(season.facts, performance).exposure.value
+                for performance in performances
+            }
+        ),
+    )
     if before:
         earlier = before.by_label().get(label, ())
-        yield "previous_season", paired({track.entrant.name: before.return_of(track) for track in earlier})
+        yield (
+            "previous_season",
+            paired({performance.entrant.name: before.return_of(performance) for performance in earlier}),
+        )
 
 
 def _verdict(correlation: ranks.Correlation) -> Verdict | None:
@@ -77,7 +92,7 @@ def _verdict(correlation: ranks.Correlation) -> Verdict | None:
     return "higher" if low > 0 else "lower" if high < 0 else "cannot_tell"
 
 
-def _section(season: Recorded, result: Result) -> Section:
+def _section(season: Recorded, result: ScoreResult) -> Section:
     (name, style), found = _AXES[result.against], result.correlation
     rho = written(found.rho, NUMBER)
     if not result.points and result.against == "outside_score":

@@ -8,8 +8,6 @@ from typing import Literal
 
 import numpy as np
 
-from app.clock import iso
-from app.errors import BadInput
 from app.evidence.figures import Figure
 from app.evidence.record import MIN_DAYS
 from app.evidence.statistics import stats
@@ -20,6 +18,8 @@ from app.lab.report import CHANGE, SHARE, Report, Section, Table, written
 from app.lab.search import overfitting
 from app.lab.search.surface import surfaces
 from app.lab.search.variants import Play, Trial, Values, spelt
+from app.system.clock import iso
+from app.system.errors import BadInput
 
 BAR = 0.95
 _HOLDOUT_SHARE = 5  # one window in so many

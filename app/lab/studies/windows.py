@@ -12,11 +12,11 @@ from app.evidence.record import too_gappy
 from app.evidence.statistics import regimes
 from app.evidence.statistics.claims import Label
 from app.evidence.statistics.scorecard import scorecard, share
-from app.lab.bench import Bench, Played, never_ordered
 from app.lab.charts import Dots, Strip
 from app.lab.jobs import Run
 from app.lab.periods import Window
 from app.lab.report import CHANGE, SHARE, SMALL_CHANGE, Report, Section, Table, grouped, settings_of, too_few, written
+from app.lab.runner import Played, StudyRunner, never_ordered
 
 MIN_WINDOWS = 4
 _METHOD = (
@@ -47,7 +47,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Result:
+class WindowsResult:
     name: str
     label: Label
     windows: list[Outcome]
@@ -58,10 +58,10 @@ class Result:
     regimes: tuple[regimes.Regime, ...]
 
 
-def study(bench: Bench, windows: Sequence[Window]) -> Report:
-    played = bench.play([Run(subject, window, bench.seed) for subject in bench.subjects for window in windows])
+def study(runner: StudyRunner, windows: Sequence[Window]) -> Report:
+    played = runner.play([Run(subject, window, runner.seed) for subject in runner.subjects for window in windows])
     results = [_result(runs) for runs in grouped(played, lambda run: (run.run.subject.name, run.label)).values()]
-    settings = settings_of(bench.subjects, windows, bench.seed, windows=len(windows))
+    settings = settings_of(runner.subjects, windows, runner.seed, windows=len(windows))
     return Report("windows", "Many windows", _METHOD, settings, {"machines": results}, [*map(_section, results)])
 
 
@@ -74,34 +74,34 @@ def sign_verdict(excesses: Sequence[float]) -> Verdict:
 
 
 def _outcome(played: Played) -> Outcome:
-    tape, window = played.tape, played.run.window
+    facts, window = played.facts, played.run.window
     return Outcome(
         start=window.start,
         coins=window.coins,
         total_return=played.total_return,
-        bitcoin_return=float(tape.benchmark.value) / tape.stake - 1,
-        max_drawdown=scorecard(tape, played.track).max_drawdown,
-        closed_trades=len(played.track.trades),
-        left_out=too_gappy(len(tape.closes), tape.hours),
+        bitcoin_return=float(facts.benchmark.value) / facts.stake - 1,
+        max_drawdown=scorecard(facts, played.performance).max_drawdown,
+        closed_trades=len(played.performance.trades),
+        left_out=too_gappy(len(facts.closes), facts.hours),
     )
 
 
-def _result(runs: list[Played]) -> Result:
+def _result(runs: list[Played]) -> WindowsResult:
     name, label, outcomes = runs[0].run.subject.name, runs[0].label, [_outcome(run) for run in runs]
     excesses = [outcome.excess for outcome in outcomes if not outcome.left_out]
     by_regime = regimes.regimes(
-        (run.tape, run.track, regimes.day_regimes(run.tape, run.run.window.earlier_closes()))
+        (run.facts, run.performance, regimes.day_regimes(run.facts, run.run.window.earlier_closes()))
         for run, outcome in zip(runs, outcomes, strict=True)
         if not outcome.left_out
     )
     if reason := too_few("windows", len(excesses), MIN_WINDOWS) or never_ordered(runs):
-        return Result(name, label, outcomes, missing(reason), missing(reason), missing(reason), None, by_regime)
+        return WindowsResult(name, label, outcomes, missing(reason), missing(reason), missing(reason), None, by_regime)
     won = share(sum(excess > 0 for excess in excesses), len(excesses))
     middle, worst = known(median(excesses)), known(min(excesses))
-    return Result(name, label, outcomes, middle, worst, won, sign_verdict(excesses), by_regime)
+    return WindowsResult(name, label, outcomes, middle, worst, won, sign_verdict(excesses), by_regime)
 
 
-def _section(result: Result) -> Section:
+def _section(result: WindowsResult) -> Section:
     counted = [outcome for outcome in result.windows if not outcome.left_out]
     if result.verdict is None:
         finding = f"The windows are listed singly: {written(result.share_won, SHARE)}."

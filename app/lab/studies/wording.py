@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from statistics import fmean
 
-from app.clock import iso
 from app.evidence.figures import Figure, Reason, known, missing
 from app.evidence.statistics import bootstrap, stats
 from app.evidence.statistics.claims import Label, label
 from app.lab import renderings
-from app.lab.bench import Bench
 from app.lab.charts import Dots, Strip
-from app.lab.jobs import Interview, Run, digest
+from app.lab.jobs import QuestionJob, Run, digest
 from app.lab.periods import Window
 from app.lab.report import SHARE, Report, Section, Table, settings_of, too_few, written
+from app.lab.runner import StudyRunner
 from app.machines.models.asks import Conversation, Outcome, Request
+from app.system.clock import iso
 from league_sdk import Robot, read_advice
 
 STATES = 30
@@ -42,7 +42,7 @@ class State:
 
 
 @dataclass(frozen=True)
-class Result:
+class WordingResult:
     name: str
     label: Label
     flip_rate: Figure
@@ -52,30 +52,30 @@ class Result:
     states: list[State]
 
 
-def study(bench: Bench, window: Window) -> Report:
-    runs = [Run(subject, window, bench.seed) for subject in bench.subjects if subject.assignment]
+def study(runner: StudyRunner, window: Window) -> Report:
+    runs = [Run(subject, window, runner.seed) for subject in runner.subjects if subject.assignment]
     planned = {
         run.subject.name: [
-            Interview(run.subject, digest(run.key, "wording", place), 2 * renderings.COUNT, window.start)
+            QuestionJob(run.subject, digest(run.key, "wording", place), 2 * renderings.COUNT, window.start)
             for place in range(STATES)
         ]
         for run in runs
     }
-    interviews: list[Interview] = []
-    for played in bench.play(runs, [each for plans in planned.values() for each in plans]):
-        chosen = _evenly(_deciding(bench.conversations(played)))
-        interviews += map(_filled, planned[played.run.subject.name], chosen)
-    answered = list(zip(interviews, bench.interview(interviews), strict=True))
+    question_jobs: list[QuestionJob] = []
+    for played in runner.play(runs, [each for plans in planned.values() for each in plans]):
+        chosen = _evenly(_deciding(runner.conversations(played)))
+        question_jobs += map(_filled, planned[played.run.subject.name], chosen)
+    answered = list(zip(question_jobs, runner.question_job(question_jobs), strict=True))
 
     results, sections = [], []
-    for subject in bench.subjects:
+    for subject in runner.subjects:
         own = [(asked, outcomes) for asked, outcomes in answered if asked.subject is subject]
         read = [(state, asked, outcomes) for asked, outcomes in own if (state := _state(asked, outcomes))]
         marked = label("replay", window.start, subject.entrant.model)
         results.append(result := _result(subject.name, marked, [state for state, _, _ in read], bool(own)))
         worst = max(read, key=lambda each: stats.flip_rate(each[0].reworded), default=None)
         sections.append(_section(result, _example(*worst) if worst else []))
-    settings = settings_of(bench.subjects, [window], bench.seed)
+    settings = settings_of(runner.subjects, [window], runner.seed)
     found: dict[str, object] = {"renderings": renderings.names(), "machines": results}
     return Report("wording", "Reworded prompts", _METHOD, settings, found, sections)
 
@@ -106,7 +106,7 @@ def _evenly(recorded: list[Conversation]) -> list[Conversation]:
     return [recorded[(2 * place + 1) * len(recorded) // (2 * count)] for place in range(count)]
 
 
-def _filled(plan: Interview, said: Conversation) -> Interview:
+def _filled(plan: QuestionJob, said: Conversation) -> QuestionJob:
     request = Request(
         messages=said.messages, temperature=said.temperature, max_tokens=said.max_tokens, schema=said.schema
     )
@@ -114,7 +114,7 @@ def _filled(plan: Interview, said: Conversation) -> Interview:
     return replace(plan, hour=said.hour, requests=(*reworded, *[request] * renderings.COUNT))
 
 
-def _state(asked: Interview, outcomes: list[Outcome]) -> State | None:
+def _state(asked: QuestionJob, outcomes: list[Outcome]) -> State | None:
     """None if a call failed, or if no reply can be read: neither says anything about wording."""
     actions = [action_in(outcome.text or "") for outcome in outcomes]
     if any(outcome.error for outcome in outcomes) or set(actions) == {UNREADABLE}:
@@ -123,19 +123,19 @@ def _state(asked: Interview, outcomes: list[Outcome]) -> State | None:
     return State(asked.hour, distinct, actions[: renderings.COUNT], actions[renderings.COUNT :])
 
 
-def _result(name: str, marked: Label, states: list[State], prompted: bool) -> Result:
+def _result(name: str, marked: Label, states: list[State], prompted: bool) -> WordingResult:
     reason = too_few("states", len(states), MIN_STATES) if prompted else _NO_PROMPTS
     if reason := reason or (_SAME if all(state.distinct_renderings == 1 for state in states) else None):
-        return Result(name, marked, missing(reason), missing(reason), missing(reason), None, states)
+        return WordingResult(name, marked, missing(reason), missing(reason), missing(reason), None, states)
     reworded = stats.floats([stats.flip_rate(state.reworded) for state in states])
     repeated = stats.floats([stats.flip_rate(state.repeated) for state in states])
     extra = reworded - repeated
     interval = bootstrap.interval(extra[bootstrap.resample(f"{digest(states)}wording", len(states))].mean(axis=1))
     rates = known(fmean(reworded)), known(fmean(repeated)), known(fmean(extra), interval)
-    return Result(name, marked, *rates, interval[0] > 0, states)
+    return WordingResult(name, marked, *rates, interval[0] > 0, states)
 
 
-def _example(state: State, asked: Interview, outcomes: list[Outcome]) -> list[tuple[str, str]]:
+def _example(state: State, asked: QuestionJob, outcomes: list[Outcome]) -> list[tuple[str, str]]:
     return [
         (
             f"{iso(state.hour)}, {name}: {action}",
@@ -147,7 +147,7 @@ def _example(state: State, asked: Interview, outcomes: list[Outcome]) -> list[tu
     ]
 
 
-def _section(result: Result, example: list[tuple[str, str]]) -> Section:
+def _section(result: WordingResult, example: list[tuple[str, str]]) -> Section:
     if result.sensitive is None:
         return Section(result.name, result.label, f"{written(result.flip_rate, SHARE).capitalize()}.", quotes=example)
     finding = "Wording changes its decisions" if result.sensitive else "No effect of wording is shown"

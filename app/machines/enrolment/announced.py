@@ -6,13 +6,13 @@ from pathlib import Path
 
 import msgspec
 
-from app.errors import BadInput
-from app.files import write_durably
-from app.home import Home
+from app.installation.home import Home
 from app.machines.enrolment.manifest import FILE_NAME, parse_manifest
 from app.machines.enrolment.next_roster import folders_for
 from app.machines.field.folders import seated
 from app.rules.records import Entrant
+from app.system.errors import BadInput
+from app.system.files import write_durably
 
 
 def _file(home: Home) -> Path:

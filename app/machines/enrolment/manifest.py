@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 import msgspec
 
-from app.errors import BadInput
-from app.files import decode_text
 from app.ledger.blobs import Blob
 from app.machines.base import HISTORY_CANDLES
 from app.machines.enrolment.snapshot import read_file
 from app.rules.money import within_limits
 from app.rules.records import Backtest
+from app.system.errors import BadInput
+from app.system.files import decode_text
 from league_sdk._history import MAX_HOURS
 from league_sdk._parameters import Value
 

@@ -14,14 +14,14 @@ from typing import Literal
 
 import msgspec
 
-from app.errors import BadInput
-from app.file_lock import Held, take_lock
-from app.files import decode_text, sync_folder, write_durably
-from app.home import Home
+from app.installation.home import Home
 from app.machines.enrolment import snapshot
 from app.machines.enrolment.roster import machine_folders
 from app.machines.field.choice import load_field
 from app.rules.book import STANDARD
+from app.system.errors import BadInput
+from app.system.file_lock import Held, take_lock
+from app.system.files import decode_text, sync_folder, write_durably
 
 _WAIT_SECONDS = 30
 

@@ -18,11 +18,11 @@ from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
 
-from app.errors import BadInput
-from app.files import write_durably
-from app.home import default_path
+from app.installation.home import default_path
 from app.machines.enrolment.requirements import normal_name
 from app.machines.folders import remove_tree
+from app.system.errors import BadInput
+from app.system.files import write_durably
 
 INSTALL_SECONDS = 1800
 

@@ -6,11 +6,11 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from app.errors import BadInput
-from app.files import decode_text
 from app.ledger.blobs import Blob
 from app.machines.enrolment import snapshot
 from app.machines.enrolment.manifest import FILE_NAME, manifest_in
+from app.system.errors import BadInput
+from app.system.files import decode_text
 from league_sdk._parameters import Value, all_checked
 
 _MAX_SOURCE_BYTES = 1 << 20

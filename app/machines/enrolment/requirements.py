@@ -2,8 +2,8 @@
 
 import re
 
-from app.errors import BadInput
-from app.files import decode_text
+from app.system.errors import BadInput
+from app.system.files import decode_text
 
 MAX_PINS = 300
 _MAX_BYTES = 1 << 20

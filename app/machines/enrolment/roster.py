@@ -12,8 +12,6 @@ from pathlib import Path
 import msgspec
 
 import league_sdk
-from app.errors import BadInput
-from app.files import bundled
 from app.ledger import codec
 from app.ledger.blobs import Blob
 from app.machines import runtime
@@ -27,6 +25,8 @@ from app.machines.sandbox.chosen_limits import load_limits
 from app.machines.sandbox.grants import check_grants, grants_for, private_paths
 from app.rules.book import Rules
 from app.rules.records import Entrant, Model
+from app.system.errors import BadInput
+from app.system.files import bundled
 
 SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}")
 

@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from app.errors import BadInput
 from app.ledger.blobs import Blob
+from app.system.errors import BadInput
 
 MAX_BYTES = 100 << 20
 MAX_FILES = 5000

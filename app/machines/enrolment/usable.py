@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from app.errors import BadInput
 from app.machines.enrolment.roster import Roster
-from app.text import excerpt
+from app.system.errors import BadInput
+from app.system.text import excerpt
 
 
 def enrol_usable(folders: Sequence[Path], enrol: Callable[[Sequence[Path]], Roster]) -> Roster:

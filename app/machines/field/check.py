@@ -2,13 +2,13 @@
 
 import difflib
 
-from app.errors import BadInput
 from app.machines.field import choice
 from app.machines.field.folders import prompt_of
 from app.machines.models import listing
 from app.machines.models.asks import Message, Request
 from app.machines.models.assignments import Assignment, load_assignments
-from app.text import excerpt
+from app.system.errors import BadInput
+from app.system.text import excerpt
 
 _REFUSED = (401, 403)
 _GREETING = Request(messages=(Message("user", "Reply with the one word: ready"),))

@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from app import environment
-from app.errors import BadInput
+from app.installation import environment
 from app.rules.book import STANDARD
+from app.system.errors import BadInput
 
 MODELS = "LEAGUE_FIELD"
 URL = "LEAGUE_FIELD_URL"

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
-from app.errors import BadInput
-from app.files import bundled, decode_text, durable_file
-from app.home import default_path
+from app.installation.home import default_path
 from app.machines.field.choice import Field, load_field
+from app.system.errors import BadInput
+from app.system.files import bundled, decode_text, durable_file
 
 SEATS = 5
 MAX_PROMPT_BYTES = 50_000

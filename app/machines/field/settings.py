@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from app.settings import Listed, Section
+from app.installation.settings import Listed, Section
 
 
 class FieldSettings(Section):

@@ -13,12 +13,12 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from app import environment
-from app.errors import BadInput
-from app.files import decode_text
+from app.installation import environment
 from app.machines.field import choice as field
 from app.rules.money import exact, trimmed
 from app.rules.records import Model
+from app.system.errors import BadInput
+from app.system.files import decode_text
 
 FILE_SETTING = "LEAGUE_MODELS_FILE"
 MAX_TIMEOUT_SECONDS = 600

@@ -10,13 +10,13 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from app.errors import BadInput
 from app.machines.models.asks import Ask, Outcome, not_sent, outcome, was_refused
 from app.machines.models.assignments import DEFAULT_MAX_TOKENS, Assignment, entry_for, models_file
 from app.machines.models.budget import Budget
 from app.machines.models.listing import priced_assignments
 from app.machines.models.server_queue import ServerQueue, TooLate
 from app.rules.records import ModelCall
+from app.system.errors import BadInput
 
 if TYPE_CHECKING:
     from app.machines.models.client import Client

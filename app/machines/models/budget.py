@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from app.files import write_durably
 from app.machines.models.assignments import Assignment
+from app.system.files import write_durably
 
 LOW_SHARE = Decimal("0.8")
 

@@ -9,12 +9,12 @@ from decimal import Decimal
 
 import msgspec
 
-from app.bounded_http import BoundedHttp, NoReply, NotSent, TooLarge, TooSlow
 from app.machines.models import dialects
 from app.machines.models.asks import Completion, Request
 from app.machines.models.assignments import Assignment
-from app.retries import retry
-from app.text import printable
+from app.system.bounded_http import BoundedHttp, NoReply, NotSent, TooLarge, TooSlow
+from app.system.retries import retry
+from app.system.text import printable
 
 MAX_REPLY_BYTES = 4 << 20
 RETRY_SECONDS = (1.0, 3.0)  # unless the provider says how long to wait

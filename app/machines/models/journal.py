@@ -12,12 +12,12 @@ from pathlib import Path
 
 import msgspec
 
-from app.clock import iso
-from app.errors import BadInput, CheckFailed, LeagueError
 from app.ledger.blobs import Blob
 from app.machines.models.asks import Ask, Conversation, Outcome, not_sent
 from app.machines.models.broker import Broker, ProviderBroker
 from app.rules.records import ModelCall
+from app.system.clock import iso
+from app.system.errors import BadInput, CheckFailed, LeagueError
 
 MAX_FAILURES = 10  # in a row; a study of a model that is down would measure nothing
 _OVER_BUDGET = "today's budget"

@@ -9,11 +9,11 @@ from typing import Any
 
 import msgspec
 
-from app.errors import BadInput
 from app.machines.field.choice import load_field
 from app.machines.models import dialects
 from app.machines.models.assignments import DEFAULT_MAX_TOKENS, Assignment, load_assignments
 from app.rules.money import trimmed
+from app.system.errors import BadInput
 
 _SECONDS = 15.0
 _MAX_BYTES = 16 << 20
@@ -50,7 +50,7 @@ class Listing(msgspec.Struct):
 
 
 def get(assignment: Assignment, path: str, key: str | None) -> tuple[int, bytes]:
-    from app.bounded_http import BoundedHttp, NoReply  # httpx is slow to load, and most seasons never get here
+    from app.system.bounded_http import BoundedHttp, NoReply  # httpx is slow to load, and most seasons never get here
 
     try:
         with closing(BoundedHttp(direct=assignment.is_local)) as http:

@@ -9,11 +9,11 @@ from typing import Any
 
 import msgspec
 
-from app.errors import BadInput
 from app.machines.models.asks import BadAsk, Completion, parse_request
 from app.machines.models.assignments import Assignment, heading, models_file
 from app.machines.models.broker import takes_turns
 from app.machines.models.listing import priced_assignments
+from app.system.errors import BadInput
 
 PROBE_SECONDS = 230.0
 """What a live hour leaves for the models."""

@@ -7,19 +7,19 @@ from functools import cache
 
 import msgspec
 
-from app.clock import Clock, whole_second
 from app.machines import messages
-from app.machines.base import Question, Replies, Translator
+from app.machines.base import HISTORY_CANDLES, Question, Replies, Translator
 from app.machines.launch import Program
 from app.machines.models.asks import MAX_ASKS, MAX_REFUSED_ASKS, Ask, BadAsk, parse_request, was_refused
+from app.machines.models.background_calls import BackgroundCalls, Call
 from app.machines.models.broker import Broker
-from app.machines.models.switchboard import Call, Switchboard
 from app.machines.processes import pipes
 from app.machines.processes.manager import ProcessManager
 from app.machines.processes.process import Process
 from app.machines.replies import Misbehaved, parse_decisions, parse_line
 from app.rules.book import HOUR
 from app.rules.records import Answered, Failed, ModelCall
+from app.system.clock import Clock, whole_second
 
 MIN_START_SECONDS = 3.0
 DECIDING_SECONDS = 10.0  # kept back from a model's time, so that the machine can still answer
@@ -55,7 +55,7 @@ class ProcessPool:
         """With `patience_seconds`, as in a replay, each answer gets that many real seconds, whatever the clock says."""
         self._programs = {program.name: program for program in programs}
         self._clock, self._patience, self._translator = clock, patience_seconds, translator
-        self._switchboard = Switchboard(broker) if broker else None
+        self._background_calls = BackgroundCalls(broker) if broker else None
         self._manager = ProcessManager()
         self._running: dict[str, Process] = {}
         self._measured_at = 0.0
@@ -88,12 +88,12 @@ class ProcessPool:
         while self._running:
             self._running.popitem()[1].send(messages.END)
         self._manager.close(_END_GRACE_SECONDS)
-        if self._switchboard:
-            self._switchboard.close()
+        if self._background_calls:
+            self._background_calls.close()
 
     def _open_turns(self, question: Question, replies: Replies) -> list[_Turn]:
         season, running = question.season, self._running
-        history = cache(lambda candles: messages.history_part(question.history_of(candles)))
+        history = cache(lambda candles: messages.history_part(question.history(candles)))
         last_hour, asked, starting = season.hour - HOUR, [], set()
         for name in question.names:
             process = running.get(name)
@@ -118,7 +118,9 @@ class ProcessPool:
         seconds = self._patience or (question.due - self._clock.now()).total_seconds()
         now, turns = time.monotonic(), []
         # Only prompts need the progress, and writing it for every machine would slow every replay.
-        advised = [entrant.name for entrant in season.opening.machines if entrant.model] if self._switchboard else []
+        advised = (
+            [entrant.name for entrant in season.opening.machines if entrant.model] if self._background_calls else []
+        )
         for name, process in asked:
             count = process.program.history_candles
             first = None if process.ready else self._translated(name, messages.start(season, name, history(count)))
@@ -147,13 +149,13 @@ class ProcessPool:
             readers[process.stdout] = turn
             if process.unsent:
                 writers[process.stdin] = turn
-        bell = [self._switchboard.bell] if self._switchboard and calling else []
-        ready = pipes.wait([*readers, *bell], writers, max(until - now, 0))
+        wakeup_fd = [self._background_calls.wakeup_fd] if self._background_calls and calling else []
+        ready = pipes.wait([*readers, *wakeup_fd], writers, max(until - now, 0))
         if not ready:
             self._clock.sleep(0)
-        moved: list[tuple[_Turn, int | None]] = [(readers.get(p) or writers[p], p) for p in ready if p not in bell]
-        if self._switchboard and calling:
-            self._switchboard.silence()
+        moved: list[tuple[_Turn, int | None]] = [(readers.get(p) or writers[p], p) for p in ready if p not in wakeup_fd]
+        if self._background_calls and calling:
+            self._background_calls.clear_wakeups()
             moved += [(turn, None) for turn, call in calling if call.is_over()]
         return moved
 
@@ -192,7 +194,7 @@ class ProcessPool:
         if turn.asks > MAX_ASKS:
             raise Misbehaved("over_limit", f"over {MAX_ASKS} asks in one hour")
         model = next(entrant.model for entrant in question.season.opening.machines if entrant.name == turn.name)
-        if model is None or self._switchboard is None:
+        if model is None or self._background_calls is None:
             turn.process.send(_NO_MODEL)
             return
         if sum(map(was_refused, turn.calls)) >= MAX_REFUSED_ASKS:
@@ -205,7 +207,7 @@ class ProcessPool:
             return
         seconds = None if self._patience else turn.deadline - time.monotonic() - DECIDING_SECONDS
         ask = Ask(turn.name, question.season.hour, len(turn.calls), model, request, seconds)
-        turn.call = self._switchboard.place(ask)
+        turn.call = self._background_calls.start(ask)
 
     def _pass_answer(self, turn: _Turn, replies: Replies) -> None:
         assert turn.call is not None
@@ -245,4 +247,4 @@ def _has_missed_candles(process: Process, question: Question) -> bool:
     if process.last_hour is None:
         return False
     told_until = process.last_hour.timestamp()
-    return any(max(series, default=0) >= told_until for series in question.history().values())
+    return any(max(series, default=0) >= told_until for series in question.history(HISTORY_CANDLES).values())

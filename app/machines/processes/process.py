@@ -33,7 +33,7 @@ class Process:
         self.excess: str | None = None  # the limit that it was ended for passing
         self._child = _spawn(program)
         self.pid = self._child.pid
-        self._meter = program.cage and Meter(self.pid, program.cage.scratch, program.cage.limits)
+        self._meter = program.sandbox and Meter(self.pid, program.sandbox.scratch, program.sandbox.limits)
         self._stdin, self._stdout, self._stderr = pipes.open_pipes(self._child)
         self.stdin, self.stdout, self.stderr = self._stdin.fileno(), self._stdout.fileno(), self._stderr.fileno()
         self.unsent = b""
@@ -162,10 +162,10 @@ def _read(pipe: RawIOBase) -> bytes | None:
 def _spawn(program: Program) -> "subprocess.Popen[bytes]":
     argv, inherited = list(program.argv), []
     with ExitStack() as stack:
-        if cage := program.cage:
-            if scratch_excess(cage.scratch, cage.limits):
-                folders.empty(cage.scratch)
-            argv, ruleset = stack.enter_context(cage.around(argv))
+        if sandbox := program.sandbox:
+            if scratch_excess(sandbox.scratch, sandbox.limits):
+                folders.empty(sandbox.scratch)
+            argv, ruleset = stack.enter_context(sandbox.around(argv))
             inherited.append(ruleset)
         return subprocess.Popen(
             argv,

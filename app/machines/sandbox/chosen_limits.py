@@ -1,6 +1,6 @@
 """The limits as the operator set them."""
 
-from app import environment
+from app.installation import environment
 from app.machines.sandbox.limits import Limits
 
 

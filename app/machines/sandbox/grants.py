@@ -12,11 +12,11 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from app import environment
-from app.errors import BadInput
-from app.files import bundled
-from app.home import default_path
+from app.installation import environment
+from app.installation.home import default_path
 from app.machines.runtime import PYTHON
+from app.system.errors import BadInput
+from app.system.files import bundled
 
 STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from app.installation.settings import Section
 from app.machines.sandbox.limits import Limits
-from app.settings import Section
 
 
 def _paths(value: object) -> object:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from app.errors import BadInput
-from app.settings import Section
+from app.installation.settings import Section
+from app.system.errors import BadInput
 from league_verify import UsageError
 from league_verify.doubt.policy import read_policy
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from decimal import Decimal
 
 from app.mirror.doubt.record import ChampionDoubt
-from app.translation import Catalogue
+from app.system.translation import Catalogue
 
 _CATALOGUE = Catalogue(__file__)
 WORDS = {

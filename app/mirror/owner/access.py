@@ -12,11 +12,11 @@ import msgspec
 from argon2 import PasswordHasher, Type
 from argon2.exceptions import InvalidHashError, VerificationError
 
-from app.clock import Clock
-from app.errors import BadInput
-from app.files import write_durably
 from app.mirror.files import Files
 from app.mirror.words import Refused
+from app.system.clock import Clock
+from app.system.errors import BadInput
+from app.system.files import write_durably
 
 FORMAT = 1
 CONSOLE = "console"

@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from app.alerts import Alerts
-from app.clock import RealClock
-from app.errors import BadInput, LeagueError
-from app.home import Home
+from app.installation.alerts import Alerts
+from app.installation.home import Home
 from app.mirror.files import Busy, Files
 from app.mirror.journal import Journal
 from app.mirror.owner import wire
@@ -19,6 +17,8 @@ from app.mirror.owner.access import Access
 from app.mirror.owner.status import Status, status_of
 from app.mirror.owner.switch import Switch, keeps_coins
 from app.mirror.words import Refused
+from app.system.clock import RealClock
+from app.system.errors import BadInput, LeagueError
 
 if TYPE_CHECKING:
     from app.mirror.engine import MirrorSetup
@@ -85,9 +85,9 @@ class Console:
                     status = replace(service.owner.status(), running=False)
                 except Busy:
                     status = self.status()
-                if status.sandbox_pin and (pulls := Switch(self.files).pulls()):  # its switch is in a folder of its own
+                if status.demo_pin and (pulls := Switch(self.files).pulls()):  # its switch is in a folder of its own
                     Switch(self.files).clear(pulls)
-                    request = wire.Request(action="kill", pin=status.sandbox_pin, keep=keeps_coins(pulls))
+                    request = wire.Request(action="kill", pin=status.demo_pin, keep=keeps_coins(pulls))
                     status = self.ask(request, Status)
                 if not (status.may_hold_coins or Switch(self.files).pulls()) or time.monotonic() >= deadline:
                     return status

@@ -12,11 +12,11 @@ from app.mirror import events
 from app.mirror.doubt.record import ChampionDoubt
 from app.mirror.engine import Mirror
 from app.mirror.owner.access import CONSOLE, Access
-from app.mirror.owner.dossier import Dossier, profit_at
 from app.mirror.owner.repeats import Repeats
 from app.mirror.owner.status import AccountCheck, Review, Status, status_of
 from app.mirror.owner.switch import keeps_coins
 from app.mirror.owner.venue_checks import in_use, read_account, smallest_round_trip, spendable, terms_for
+from app.mirror.owner.verification import Verification, profit_at
 from app.mirror.owner.wire import Request
 from app.mirror.report import fills_sheet
 from app.mirror.state import apply
@@ -54,7 +54,7 @@ class Owner:
         if request.action == "pair":
             return self._repeats.once(request, lambda: self.access.pair(request.token))
         # The token first: without one, nobody can guess at the PIN or lock the owner out.
-        device = "sandbox" if self._world.sandbox_pin else self.access.device_of(request.token)
+        device = "demo" if self._world.demo_pin else self.access.device_of(request.token)
         match request.action:
             case "status":
                 return self.status()
@@ -89,7 +89,7 @@ class Owner:
         return replace(
             status_of(mirror.journal, bool(pulls), quotes.bids, keep=keeps_coins(pulls), unquoted=quotes.failing),
             running=True,
-            sandbox_pin=self._world.sandbox_pin,
+            demo_pin=self._world.demo_pin,
             machines=tuple(m.name for m in playing.machines) if playing and playing.mode in ("live", "trial") else (),
             warnings=(*sorted(mirror.notifier.conditions), *filter(None, [mirror.key_problem]), *self._behind()),
             problems=tuple(dict.fromkeys(mirror.notifier.failures.values())),
@@ -106,9 +106,9 @@ class Owner:
                 spendable(list(self._check().wallets))  # and the fee, as it is now
             except Refused as refusal:
                 key_problem = refusal.code
-        season, pick, examiner = turn.judged, turn.title.pick, self._world.examiner
+        season, pick, verifier = turn.judged, turn.title.pick, self._world.verifier
         assert season
-        dossier = examiner.examine(season) if wait else examiner.peek(season)
+        verification = verifier.verify(season) if wait else verifier.peek(season)
         doubt = self._doubt(turn, wait=wait)
         result = season.result(pick.machine)
         entrants = [m for s in (season, turn.playing) if s for m in s.opening.machines if m.name == pick.machine]
@@ -120,13 +120,13 @@ class Owner:
             coverage=season.coverage,
             expired_orders=season.expiries,
             isolation=" → ".join(dict.fromkeys(entrant.isolation for entrant in entrants)),
-            verified=dossier.verified if dossier else None,
-            findings=(doubt and doubt.not_proved) or (dossier.findings if dossier else ()),
+            verified=verification.verified if verification else None,
+            findings=(doubt and doubt.not_proved) or (verification.findings if verification else ()),
             profit=result.value - season.opening.rules.stake,
             paper_fee=season.opening.rules.fee,
             account_fee=fee,
             profit_at_account_fee=None if fee is None else profit_at(season, pick.machine, fee),
-            obstacles=tuple(dict.fromkeys(filter(None, [*self._obstacles(turn, dossier, doubt), key_problem]))),
+            obstacles=tuple(dict.fromkeys(filter(None, [*self._obstacles(turn, verification, doubt), key_problem]))),
             terms=terms_for(self._mirror, turn, parse_capital(capital)) if capital else None,
             doubt=doubt,
         )
@@ -155,7 +155,7 @@ class Owner:
         """A restored journal may lack coins that it bought, and spending again beside those could pass the capital."""
         return ["catching_up"] if self._mirror.state.is_behind and self._world.account else []
 
-    def _obstacles(self, turn: Turn, dossier: Dossier | None, doubt: ChampionDoubt | None) -> list[str]:
+    def _obstacles(self, turn: Turn, verification: Verification | None, doubt: ChampionDoubt | None) -> list[str]:
         state, now, hours = self._mirror.state, self._world.clock.now(), STANDARD.mirror_rehearsal_hours
         found = turn.objections(self._world.prices.name) + self._busy() + self._behind()
         rehearsed = state.rehearsed if state.title == turn.title else None
@@ -164,8 +164,8 @@ class Owner:
         falling = playing and last and machine_brake(playing, name, last.values[name], last.seq)
         is_in_doubt = self._must_be_beyond_doubt() and not (doubt and doubt.beyond_doubt)
         faults = {
-            "verifying": dossier is None,
-            "not_verified": dossier is not None and not dossier.verified,
+            "verifying": verification is None,
+            "not_verified": verification is not None and not verification.verified,
             "in_doubt" if doubt and doubt.state == "done" else "doubt_unknown": is_in_doubt,
             "not_rehearsed": rehearsed is None or rehearsed.hours < hours or now - rehearsed.since < hours * HOUR,
             "wait_a_day": (state.braked_on is not None and now.date() <= state.braked_on)
@@ -224,11 +224,11 @@ class Owner:
         turn = self._turn()
         _refuse(turn.objections(self._world.prices.name))
         assert turn.judged
-        dossier = self._world.examiner.examine(turn.judged)  # slow, so outside the lock
+        verification = self._world.verifier.verify(turn.judged)  # slow, so outside the lock
         doubt = self._doubt(turn, wait=True) if self._must_be_beyond_doubt() else None
         with mirror.lock:
             title, turn = turn.title, self._turn()
-            _refuse(self._obstacles(turn, dossier, doubt))
+            _refuse(self._obstacles(turn, verification, doubt))
             if (
                 not title
                 or turn.title != title

@@ -52,7 +52,7 @@ class Status(Record, frozen=True, kw_only=True):
     pretend: bool = False  # the state is a rehearsal, or the halt of one
     money: tuple[Movement, ...] = ()
     running: bool = False
-    sandbox_pin: str | None = None  # set only in the demo, where nothing is real
+    demo_pin: str | None = None  # set only in the demo, where nothing is real
     machines: tuple[str, ...] = ()  # that can be rehearsed
     warnings: tuple[str, ...] = ()  # keys of `words`
     problems: tuple[str, ...] = ()  # for the operator, in English

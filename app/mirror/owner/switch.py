@@ -5,8 +5,8 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from app.files import sync_folder
 from app.mirror.files import Files
+from app.system.files import sync_folder
 
 
 class Switch:

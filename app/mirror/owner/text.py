@@ -4,8 +4,7 @@ from decimal import Decimal
 
 import msgspec
 
-from app.clock import iso
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.mirror.doubt.words import doubt_sentences
 from app.mirror.events import BookName
@@ -13,6 +12,7 @@ from app.mirror.owner.status import AccountCheck, BookStatus, Review, Status, Te
 from app.mirror.words import say
 from app.reports.labels import NOTICE
 from app.rules.money import cents, plain
+from app.system.clock import iso
 from app.venues.account import Wallet
 
 _HEADINGS = {"rehearsal": "Rehearsal (no money)", "live": "The account", "check": "The check's round trip (real money)"}
@@ -30,8 +30,8 @@ def _with_reason(text: str, reason: str) -> str:
 def status_text(status: Status) -> str:
     state = "halted (a rehearsal)" if status.pretend and status.state == "halted" else status.state
     lines = [f"State: {state}{f', since {iso(status.since)}' if status.since else ''}. {say(status.cause)}"]
-    if status.sandbox_pin:
-        lines.insert(0, "This is the demo's sandbox: no key, no money, no venue.")
+    if status.demo_pin:
+        lines.insert(0, "This is the demo: no key, no money, no venue.")
     if status.pretend:
         lines.append(say("pretend"))
     lines += (_with_reason(each.text("en", plain, _dollars), each.reason) for each in status.money)
@@ -50,7 +50,7 @@ def status_text(status: Status) -> str:
         lines.append("The mirror's process is not running; `league run` starts it.")
     lines += [*map(say, status.warnings), *status.problems]
     books = (book_text(name, book) for name, book in status.books.items())
-    return "\n\n".join(["\n".join(lines), *books, NOTICE if status.sandbox_pin else say("notice")])
+    return "\n\n".join(["\n".join(lines), *books, NOTICE if status.demo_pin else say("notice")])
 
 
 def book_text(name: BookName, book: BookStatus) -> str:

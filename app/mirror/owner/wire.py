@@ -9,8 +9,8 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from app.errors import BadInput
 from app.mirror.words import Refused
+from app.system.errors import BadInput
 
 MAX_REQUEST_BYTES = 4096
 PATIENCE_SECONDS = 600.0  # a signature waits for the verifier

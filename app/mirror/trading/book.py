@@ -6,11 +6,11 @@ from decimal import Decimal
 from msgspec import field
 from msgspec.structs import replace
 
-from app.clock import iso
 from app.mirror import events
 from app.mirror.events import Task
 from app.rules.money import ZERO, divide_down, down, exact
 from app.rules.records import Record, Side
+from app.system.clock import iso
 from app.venues.account import Limit
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from app.clock import Clock
 from app.mirror.broker import Offer, Prices
 from app.mirror.events import Brake
 from app.mirror.trading.book import Book
 from app.mirror.view import CheckedSeason
 from app.rules.book import STANDARD
 from app.rules.money import exact
+from app.system.clock import Clock
 
 QUOTES_EVERY = timedelta(seconds=15)
 QUOTE_SILENCE = timedelta(seconds=STANDARD.mirror_quote_silence_seconds)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from app.clock import Clock
+from app.system.clock import Clock
 from app.venues.base import Venue, VenueError
 
 _TOLERANCE = timedelta(seconds=5)

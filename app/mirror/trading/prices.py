@@ -2,10 +2,10 @@
 
 from datetime import datetime, timedelta
 
-from app.clock import Clock
 from app.mirror.broker import Offer
 from app.rules.book import STANDARD
 from app.rules.quotes import is_sound
+from app.system.clock import Clock
 from app.venues.base import MirrorVenue, Product, VenueError
 
 MAX_QUOTE_AGE = timedelta(seconds=60)

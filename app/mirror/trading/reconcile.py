@@ -4,7 +4,6 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from app.clock import Clock
 from app.mirror import events
 from app.mirror.broker import currency
 from app.mirror.events import AnyEvent, BookName, Task
@@ -13,6 +12,7 @@ from app.mirror.state import REAL
 from app.mirror.trading.trader import booking, id_prefix
 from app.rules.book import HOUR
 from app.rules.money import exact
+from app.system.clock import Clock
 from app.venues.account import Account, Balance, KeyRefused, Placed
 from app.venues.base import VenueError
 

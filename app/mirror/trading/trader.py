@@ -14,7 +14,6 @@ from uuid import UUID
 
 from msgspec.structs import replace
 
-from app.clock import Clock
 from app.mirror import events
 from app.mirror.broker import Offer, currency, to_step
 from app.mirror.events import AnyEvent, BookName, Task
@@ -24,6 +23,7 @@ from app.mirror.trading.brakes import DUST_DOLLARS, QuoteWatch
 from app.mirror.trading.collar import limit_price, sized
 from app.rules.book import STANDARD
 from app.rules.money import ZERO, divide_down, down, exact
+from app.system.clock import Clock
 from app.venues.account import UNAVAILABLE, Account, Balance, KeyRefused, Limit, OrdersWithheld, Placed, Rejected
 from app.venues.base import Product, VenueError
 

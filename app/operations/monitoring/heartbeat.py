@@ -2,7 +2,7 @@
 
 import logging
 
-from app.background_task import BackgroundTask
+from app.system.background_task import BackgroundTask
 
 TIMEOUT_SECONDS = 10
 

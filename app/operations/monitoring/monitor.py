@@ -10,10 +10,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from app.alerts import Alerts
-from app.clock import iso
+from app.installation.alerts import Alerts
+from app.installation.liveness import LIVENESS_EVERY_SECONDS, RefereeLiveness, WitnessReport, write_liveness
 from app.ledger.league import League
-from app.liveness import LIVENESS_EVERY_SECONDS, RefereeLiveness, WitnessReport, write_liveness
 from app.mirror.public import SILENT_SECONDS, SilenceWatch
 from app.operations.monitoring.heartbeat import Heartbeat
 from app.operations.monitoring.morning import MorningMessage
@@ -22,8 +21,14 @@ from app.operations.monitoring.spectators import SpectatorNews
 from app.recovery.second_copy import SecondCopy
 from app.rules.entries import Entry
 from app.rules.season import Season
+from app.system.clock import iso
 
 log = logging.getLogger(__name__)
+
+
+def send_alert(alerts: Alerts, title: str, body: str = "") -> None:
+    """`title` is the name of one, which is said in the operator's language."""
+    alerts.send(say(title, alerts.language), body)
 
 
 class Monitor:
@@ -73,7 +78,7 @@ class Monitor:
             self._copy.close()
 
     def alert(self, title: str, body: str = "") -> None:
-        self._alerts.send(say(title, self._alerts.language), body)
+        send_alert(self._alerts, title, body)
 
     def before_signing(self, season: int) -> None:
         if self._copy:

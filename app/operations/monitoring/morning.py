@@ -8,14 +8,14 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 
-from app.alerts import Alerts
-from app.clock import iso
-from app.files import write_durably
-from app.home import Home
+from app.installation.alerts import Alerts
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.operations.monitoring.news import say
 from app.reports.status import Status, StatusReader
 from app.rules.book import DAY
+from app.system.clock import iso
+from app.system.files import write_durably
 
 LOW_DISK_BYTES = 2 << 30
 FEW_HOURS_TO_SPARE = 12

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from app.clock import iso
 from app.reports import diary
 from app.reports.readability import had_reply, unreadable_robots
 from app.rules import entries as kinds
 from app.rules.entries import Entry
-from app.text import excerpt
-from app.translation import Catalogue
+from app.system.clock import iso
+from app.system.text import excerpt
+from app.system.translation import Catalogue
 
 MAX_LINES = 12
 UNUSABLE_HOURS = 3

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
-from app.alerts import Alerts
+from app.installation.alerts import Alerts
 from app.ledger.store import Store
 from app.operations.monitoring.news import MAX_LINES, say
 from app.reports.season_view import SeasonView, caught_up

@@ -5,13 +5,13 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from app.alerts import Alerts
-from app.errors import LeagueError
-from app.home import Home
-from app.liveness import BackupLiveness, write_liveness
+from app.installation.alerts import Alerts
+from app.installation.home import Home
+from app.installation.liveness import BackupLiveness, write_liveness
 from app.operations.monitoring.news import say
 from app.operations.settings import OperationSettings
 from app.recovery import backups
+from app.system.errors import LeagueError
 
 QUIET_MINUTES = range(16, 55)
 """After the fills, and well before the next close."""

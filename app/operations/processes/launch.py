@@ -9,16 +9,16 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from app import environment
-from app.alerts import Alerts, AlertSettings
-from app.errors import BadInput
-from app.home import Home
+from app.installation import environment
+from app.installation.alerts import Alerts, AlertSettings
+from app.installation.home import Home
+from app.installation.logs import LogSettings
+from app.installation.settings import Section, Settings, without_credentials
 from app.ledger.cosignatures import WitnessSettings
 from app.ledger.database import Database
 from app.ledger.league import League
 from app.ledger.lock import RefereeLock
 from app.ledger.store import Store
-from app.logs import LogSettings
 from app.machines.enrolment.next_roster import folders_for, unchanging
 from app.machines.enrolment.roster import enrol
 from app.machines.enrolment.usable import enrol_usable
@@ -37,8 +37,8 @@ from app.referee.plan import Plan
 from app.referee.stamps import StampSettings, load_authorities
 from app.rules.book import STANDARD
 from app.rules.entries import SeasonOpen
-from app.settings import Section, Settings, without_credentials
-from app.text import excerpt
+from app.system.errors import BadInput
+from app.system.text import excerpt
 from app.venues.configured import check_venue, venue_name
 from app.witness.client import operator_policy
 from league_verify.doubt.policy import Policy

@@ -8,8 +8,8 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from app.clock import RealClock, iso
-from app.errors import LeagueError
+from app.installation.alerts import Alerts
+from app.installation.settings import Settings
 from app.ledger import notices
 from app.ledger.high_water import WouldFork
 from app.ledger.league import League
@@ -19,64 +19,41 @@ from app.machines.start import start_machines
 from app.market.live import LiveMarket
 from app.market.venue_clock import VenueClock
 from app.operations import opening_summary
-from app.operations.monitoring.monitor import Monitor
+from app.operations.monitoring.monitor import Monitor, send_alert
 from app.operations.monitoring.morning import MorningMessage
 from app.operations.monitoring.spectators import SpectatorNews
-from app.operations.monitoring.witnesses import Witnesses
 from app.operations.processes.launch import Launch
 from app.referee.live import LiveLeague, LiveSetup
 from app.referee.plan import Plan
 from app.referee.schedule import Driver, run_until_stopped
 from app.referee.stamps import stamper_for
-from app.settings import Settings
+from app.system.clock import RealClock, iso
+from app.system.errors import LeagueError
 from app.venues.season_venue import SeasonVenue
+from app.witness.sender import WitnessSender
 
 log = logging.getLogger(__name__)
 
 
 def referee(launch: Launch, host: RealClock) -> None:
     """Until `host.stopping` is set."""
-    operations = launch.operations()
     with ExitStack() as stack:
         alerts = stack.enter_context(closing(launch.alerts()))
+        public_alerts = stack.enter_context(closing(launch.alerts(public=True)))
         league = stack.enter_context(launch.open_league())
         lock = stack.enter_context(RefereeLock(league.store.database, league.home.path))
-        witnesses = Witnesses(
-            league,
-            launch.witness_policy(),
-            lambda: host.now() + clock.offset,
-            lambda title, body: monitor.alert(title, body),
-        )
         playing = league.store.opening_in_play()
         venue = SeasonVenue(playing.venue if playing else None)
         clock = VenueClock(host, venue)
-        public_alerts, hour = stack.enter_context(closing(launch.alerts(public=True))), operations.morning_hour
-        morning = None
-        if hour is not None:
-            morning = MorningMessage(league.home, league.store, alerts, hour, operations.backup_every_hours)
-        monitor = stack.enter_context(
-            Monitor(
-                league,
-                alerts,
-                heartbeat_url=operations.heartbeat_url,
-                second_copy=operations.second_copy,
-                morning=morning,
-                spectators=SpectatorNews(league.store, public_alerts, Settings.load().name, launch.public_url()),
-                clock_offset_seconds=lambda: clock.offset.total_seconds(),
-                witness_report=witnesses.report,
-            )
-        )
+        alert = partial(send_alert, alerts)
+        witnesses = WitnessSender(league, launch.witness_policy(), lambda: host.now() + clock.offset, alert)
+        monitor = stack.enter_context(_monitor(launch, league, alerts, public_alerts, clock, witnesses))
         announce(launch.home, launch.agents)
         check_home = home_guard(league)
 
         def before_signing(season: int) -> None:
             check_home()
             monitor.before_signing(season)
-
-        def on_tick(due: datetime) -> None:
-            check_home()
-            witnesses.on_tick(live.season)
-            monitor.on_tick(live.season)
 
         def plan(start: datetime) -> Plan:
             venue.follow_settings()
@@ -86,21 +63,45 @@ def referee(launch: Launch, host: RealClock) -> None:
             clock=clock,
             market=LiveMarket(venue, clock),
             plan=plan,
-            machines=partial(start_machines, on_alert=partial(monitor.alert, "model")),
-            stamper=lambda opening: stamper_for(opening, clock),
+            machines=partial(start_machines, on_alert=partial(alert, "model")),
+            stamper=partial(stamper_for, clock=clock),
             before_signing=before_signing,
             after_signing=witnesses.send,
             on_entries=monitor.on_entries,
             on_upcoming=partial(_announce, league, monitor),
-            on_archive_failure=partial(monitor.alert, "archive_failed"),
+            on_archive_failure=partial(alert, "archive_failed"),
         )
         live = stack.enter_context(closing(LiveLeague(league, setup)))
+
+        def on_tick(due: datetime) -> None:
+            check_home()
+            witnesses.on_tick(live.season)
+            monitor.on_tick(live.season)
+
         try:
             with witnesses:
                 run_until_stopped(Driver(live, lock, clock, monitor.on_problem, on_tick), host)
         except LeagueError as error:
-            monitor.alert("halted", str(error))
+            alert("halted", str(error))
             raise
+
+
+def _monitor(
+    launch: Launch, league: League, alerts: Alerts, public_alerts: Alerts, clock: VenueClock, witnesses: WitnessSender
+) -> Monitor:
+    operations, morning = launch.operations(), None
+    if (hour := operations.morning_hour) is not None:
+        morning = MorningMessage(league.home, league.store, alerts, hour, operations.backup_every_hours)
+    return Monitor(
+        league,
+        alerts,
+        heartbeat_url=operations.heartbeat_url,
+        second_copy=operations.second_copy,
+        morning=morning,
+        spectators=SpectatorNews(league.store, public_alerts, Settings.load().name, launch.public_url()),
+        clock_offset_seconds=lambda: clock.offset.total_seconds(),
+        witness_report=witnesses.report,
+    )
 
 
 def home_guard(league: League) -> Callable[[], None]:

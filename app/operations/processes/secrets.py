@@ -5,8 +5,8 @@ import re
 from collections.abc import Set
 from typing import Literal
 
-from app import environment
-from app.home import DATABASE_SETTING, Home
+from app.installation import environment
+from app.installation.home import DATABASE_SETTING, Home
 from app.machines.models.assignments import key_settings
 
 Process = Literal["referee", "site", "mirror", "backup", "publisher"]

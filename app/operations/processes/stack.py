@@ -8,16 +8,16 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 
-from app.clock import RealClock
-from app.errors import BadInput, LeagueError
-from app.home import Home
-from app.liveness import RefereeLiveness, read_liveness
+from app.installation.home import Home
+from app.installation.liveness import RefereeLiveness, read_liveness
 from app.mirror.files import Files
 from app.mirror.journal import Journal
 from app.operations.monitoring.news import say
 from app.operations.processes.launch import Launch
 from app.operations.processes.secrets import Process, environment_for
 from app.operations.processes.supervisor import Child, Supervisor, league_command
+from app.system.clock import RealClock
+from app.system.errors import BadInput, LeagueError
 
 _REREAD_SECONDS = 5
 

@@ -8,9 +8,8 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from app.clock import RealClock, iso
-from app.errors import BadInput, CheckFailed, LeagueError
-from app.home import Home, live_home
+from app.installation.home import Home, live_home
+from app.installation.settings import Settings
 from app.ledger.database import Unavailable
 from app.machines.field.check import check_field, try_models
 from app.machines.field.choice import load_field
@@ -22,7 +21,8 @@ from app.operations.processes.launch import Launch, misspelled_settings
 from app.operations.processes.signals import stop_on_signals
 from app.referee.operator_requests import change_requests, read_requests
 from app.rules.entries import SeasonOpen
-from app.settings import Settings
+from app.system.clock import RealClock, iso
+from app.system.errors import BadInput, CheckFailed, LeagueError
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,7 @@ from typing import Any
 import msgspec
 
 from app.candles.outside import CandleFolder, VenueHistory
-from app.clock import HandClock, iso
-from app.errors import BadInput
-from app.home import Home
+from app.installation.home import Home
 from app.ledger import merkle
 from app.ledger.blobs import Blob
 from app.ledger.checkpoints import Checkpoint
@@ -29,7 +27,9 @@ from app.replay.remarks import Tell
 from app.replay.rerun.entrants import Claim, claims_of, roster_for
 from app.replay.rerun.play import Comparison, compare
 from app.rules.entries import SeasonOpen
-from app.series import HOUR_SECONDS
+from app.rules.series import HOUR_SECONDS
+from app.system.clock import HandClock, iso
+from app.system.errors import BadInput
 from league_verify import Fault, Limits, Report
 from league_verify.sources import Source
 from league_verify.verification import open_source

@@ -7,13 +7,13 @@ from pathlib import Path
 import msgspec
 
 import league_sdk
-from app.errors import BadInput
 from app.ledger.blobs import Blob
 from app.machines.enrolment import snapshot
 from app.machines.enrolment.roster import Roster, enrol, machine_hash
 from app.rules.book import STANDARD
 from app.rules.entries import SeasonOpen
 from app.rules.records import Entrant
+from app.system.errors import BadInput
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 
-from app.machines.base import HISTORY_CANDLES, Machines, Question
+from app.machines.base import Machines, Question
 from app.market.base import Market
 from app.rules import decisions
 from app.rules.entries import Answer, Entry, Fault, Reading, Refusal, SitOut
@@ -62,7 +62,7 @@ def compare(
 
 def _ask(machines: Machines, name: str, season: Season, candles: Mapping[str, Candle], market: Market) -> Reply:
     due, coins = season.after_close(season.rules.answers_by_seconds), season.opening.coins
-    history = cache(partial(market.history, season.hour, coins, HISTORY_CANDLES, due))
+    history = cache(lambda count: market.history(season.hour, coins, count, due))
     in_order = {coin: candles[coin] for coin in coins if coin in candles}
     return machines.ask(Question(season, [name], in_order, history, due)).by_machine[name]
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from app.reports.comparison.table import ComparedMachine, Comparison
 from app.reports.labels import MODE_LABELS
 from app.reports.sheets import Cell, sheet
-from app.text import printable
+from app.system.text import printable
 
 _FIGURES = (
     *("value", "profit", "fees", "model_calls", "model_cost", "unreadable_share", "closed_trades"),

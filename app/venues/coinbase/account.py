@@ -12,9 +12,9 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from app.clock import iso
 from app.rules.money import exact, plain, trimmed
 from app.rules.records import Side
+from app.system.clock import iso
 from app.venues.account import UNAVAILABLE, Balance, Key, KeyRefused, Order, OrdersWithheld, Placed, Rejected, Wallet
 from app.venues.base import VenueError
 from app.venues.coinbase.client import amount, ccxt_client, venue_name, within

@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
 
-from app import deadline
 from app.rules.money import within_limits
+from app.system import deadline
 from app.venues.base import TIMEOUT_SECONDS
 
 

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from app.clock import whole_second
 from app.rules.money import ZERO, exact
 from app.rules.records import Quote
-from app.series import HOUR_SECONDS, Series
+from app.rules.series import HOUR_SECONDS, Series
+from app.system.clock import whole_second
 from app.venues.base import TIMEOUT_SECONDS, Product, VenueError
 from app.venues.coinbase.client import amount, ccxt_client, venue_name, within
 from app.venues.replies import SENSELESS, number, sound_candles

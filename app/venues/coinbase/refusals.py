@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from app.text import excerpt
+from app.system.text import excerpt
 from app.venues.account import UNAVAILABLE, Rejected
 from app.venues.replies import SENSELESS
 

@@ -7,7 +7,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector, CollectorRegistry
 
-from app.liveness import BackupLiveness, RefereeLiveness
+from app.installation.liveness import BackupLiveness, RefereeLiveness
 from app.reports.status import Status
 from app.rules.season import Season
 

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
-from app.clock import iso
 from app.ledger.database import Unavailable
 from app.reports.status import Status, StatusReader
+from app.system.clock import iso
 from app.web.health import metrics
 from app.web.site import Site, TheSite
 

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 
-from app.mirror.public import Change, history, sandbox_history
+from app.mirror.public import Change, demo_history, history
 from app.mirror.words import say
 from app.web.language import reader_of
 from app.web.pages import render
@@ -17,14 +17,14 @@ class MirrorState:
     state: str
     machine: str | None
     changes: list[Change]
-    pretend: bool = False  # a rehearsal, its halt, or the demo's sandbox
+    pretend: bool = False  # a rehearsal, its halt, or the demo
 
 
 def _changes(site: Site) -> tuple[list[Change], bool]:
     """And whether they are the demo's. Those never stand in for a real mirror's."""
     if changes := history(site.store):
         return changes, False
-    changes = sandbox_history(site.home)
+    changes = demo_history(site.home)
     return changes, bool(changes)
 
 

@@ -6,10 +6,10 @@ from urllib.parse import parse_qsl
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from app.errors import BadInput
 from app.mirror.owner import wire
 from app.mirror.owner.status import Status
 from app.mirror.words import Refused, say
+from app.system.errors import BadInput
 from app.web.owner import api
 from app.web.owner.guards import check_origin, form_key, is_private, small_body
 from app.web.owner.relay import fills_download, relay

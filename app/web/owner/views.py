@@ -9,7 +9,6 @@ from typing import Any
 from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from app.errors import BadInput
 from app.evidence import cache
 from app.mirror.doubt.words import doubt_sentences
 from app.mirror.owner import wire
@@ -17,6 +16,7 @@ from app.mirror.owner.money import Movement
 from app.mirror.owner.status import Review, Status
 from app.mirror.words import Refused, say, state_word
 from app.rules.book import STANDARD
+from app.system.errors import BadInput
 from app.web import formats
 from app.web.evidence.view import panel_of
 from app.web.language import reader_of
@@ -44,7 +44,7 @@ def owner_page(request: Request, template: str, refusal: Refused | None, **conte
         return movement.text(language, partial(formats.number, places=None), formats.money)
 
     status: Status | None = context.get("status")
-    is_sandbox = bool(status and status.sandbox_pin)
+    is_demo = bool(status and status.demo_pin)
     response = render(
         request,
         f"owner/{template}",
@@ -58,8 +58,8 @@ def owner_page(request: Request, template: str, refusal: Refused | None, **conte
         rules=STANDARD,  # no champion of other rules can be signed for
         key=form_key(request.cookies.get(COOKIE, "")),
         form_id=secrets.token_hex(16),
-        mode="synthetic" if is_sandbox else None,
-        money_notice=None if is_sandbox else say("notice", language),
+        mode="synthetic" if is_demo else None,
+        money_notice=None if is_demo else say("notice", language),
         **context,
     )
     response.headers["X-Robots-Tag"] = "noindex"
@@ -100,7 +100,7 @@ async def main_page(request: Request, refused: RefusedForm | None = None) -> Res
     refusal = refused.refusal if refused else closed
     response = owner_page(request, "page.html", refusal, status=status, closed=closed, refused=refused, **review)
     token = request.cookies.get(COOKIE)
-    return remember(request, response, token) if token and status and not status.sandbox_pin else response
+    return remember(request, response, token) if token and status and not status.demo_pin else response
 
 
 async def sign_page(request: Request, capital: str, refused: RefusedForm | None = None) -> Response:

@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from fastapi import APIRouter, Response
 
-from app.clock import iso
 from app.reports.diary import line
 from app.reports.labels import demo_labels, notice
 from app.reports.season_view import SeasonView
 from app.rules.records import Mode
+from app.system.clock import iso
 from app.web.language import current, gettext, reader_of, speaking_to
 from app.web.public import Public, SeasonNumber, ThePublic
 from app.web.site import absolute
@@ -37,7 +37,7 @@ def latest_feed(public: ThePublic) -> Response:
     views = [view] if (view := public.latest()) else []
     # A season's last day would otherwise leave the feed within the hour, before most readers had fetched it.
     previous = view.opening.previous if view and len(view.days) < 7 else None
-    if previous and (before := public.site.follower.view(previous.season, public.head)):
+    if previous and (before := public.site.season_cache.view(previous.season, public.head)):
         views.append(before)
     return _feed(public, views)
 

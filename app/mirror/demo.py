@@ -16,16 +16,13 @@ from pathlib import Path
 
 from msgspec import json, structs
 
-from app.clock import HandClock, RealClock, whole_hour
-from app.errors import BadInput
-from app.files import write_durably
-from app.home import Home
+from app.installation.home import Home
 from app.ledger.store import Store
 from app.mirror.broker import Offer
 from app.mirror.checked_ledger import CheckedLedger
 from app.mirror.engine import Mirror, MirrorSetup
 from app.mirror.files import Files
-from app.mirror.owner.dossier import StoreExaminer
+from app.mirror.owner.verification import StoreVerifier
 from app.mirror.service import Service
 from app.mirror.state import Change, Copying
 from app.mirror.trading.paper import PaperAccount
@@ -34,9 +31,12 @@ from app.rules.book import DAY, HOUR, STANDARD
 from app.rules.entries import Fill, SeasonClose
 from app.rules.money import ZERO, divide_down
 from app.rules.quotes import around
+from app.system.clock import HandClock, RealClock, whole_hour
+from app.system.errors import BadInput
+from app.system.files import write_durably
 from app.venues.base import Product
 
-VENUE = "sandbox"
+VENUE = "demo"
 FEE = Decimal("0.012")
 _SECONDS_A_TURN = 90  # so an hour passes in 20 s
 _FILLS_AFTER = timedelta(seconds=STANDARD.fills_from_seconds)
@@ -89,7 +89,7 @@ class _Ledger:
 
     def publish(self, changes: Sequence[Change]) -> None:
         shown = [structs.replace(change, pretend=True) for change in reversed(changes[-_CHANGES_SHOWN:])]
-        write_durably(self._files.sandbox_changes, json.encode(shown))
+        write_durably(self._files.demo_changes, json.encode(shown))
 
     def _play_hour(self) -> None:
         season, quote, held = self._playing, self._prices.offer(_COIN).quote, self._held
@@ -120,9 +120,9 @@ class _Ledger:
 
 
 @contextmanager
-def sandbox(home: Home) -> Iterator[str]:
+def demo_mirror(home: Home) -> Iterator[str]:
     """Answers the owner's page of a practice home, whose latest season has closed. Yields the PIN."""
-    # A live league on Postgres may share the folder, and its owner's off switch must never lead to a sandbox.
+    # A live league on Postgres may share the folder, and its owner's off switch must never lead to the demo.
     if home.key_file("live").exists() or home.high_water_file.exists():
         raise BadInput(f"{home.path} also holds a live league. Choose another --home.")
     with (
@@ -141,9 +141,9 @@ def sandbox(home: Home) -> Iterator[str]:
             wall_clock=RealClock(),
             ledger=_Ledger(demo, clock, prices, files),
             prices=prices,
-            examiner=StoreExaminer(lambda: store),
+            verifier=StoreVerifier(lambda: store),
             account=PaperAccount(prices, lambda: FEE, lambda: ["BTC"]),
-            sandbox_pin=pin,
+            demo_pin=pin,
         )
         service = Service(Mirror(world))
         service.owner.access.set_pin(pin)
@@ -159,4 +159,4 @@ def sandbox(home: Home) -> Iterator[str]:
                 service.stop()
                 thread.join()
                 files.heartbeat.unlink(missing_ok=True)
-                files.sandbox_changes.unlink(missing_ok=True)
+                files.demo_changes.unlink(missing_ok=True)

@@ -82,5 +82,5 @@ def decode_text(data: bytes) -> str:
 
 def bundled(name: str) -> Path:
     """`agents` or `migrations`: inside the package when installed, beside it in a checkout."""
-    package = Path(__file__).resolve().parent
+    package = Path(__file__).resolve().parents[1]
     return package / name if (package / name).is_dir() else package.parent / name

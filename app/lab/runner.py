@@ -18,16 +18,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from app import __version__
-from app.clock import iso
-from app.errors import BadInput, CheckFailed
 from app.evidence.figures import Reason, because
-from app.evidence.jobs import run_jobs
-from app.evidence.record import Tape, Track, read_season
+from app.evidence.record import Performance, SeasonFacts, read_season
 from app.evidence.statistics.claims import Label, label
-from app.files import write_durably
-from app.home import Home
+from app.installation.home import Home
 from app.lab import jobs
-from app.lab.jobs import Interview, Run, Setup, Subject
+from app.lab.jobs import QuestionJob, Run, Setup, Subject
 from app.lab.spending import Spend, foresee
 from app.ledger import codec
 from app.ledger.store import Store
@@ -35,10 +31,14 @@ from app.machines.models import journal
 from app.machines.models.asks import Conversation, Outcome
 from app.rules.entries import Answer, Entry, Fault, Refusal, SitOut
 from app.rules.records import ModelCall
+from app.system.clock import iso
+from app.system.errors import BadInput, CheckFailed
+from app.system.files import write_durably
+from app.system.jobs import run_jobs
 
 DEADLINE_SECONDS = 60.0  # longer than a replay's: every core is busy, and a late answer would pass for a finding
 
-_Job = TypeVar("_Job", Run, Interview)
+_Job = TypeVar("_Job", Run, QuestionJob)
 _Result = TypeVar("_Result")
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
@@ -63,14 +63,14 @@ def writing() -> Iterator[None]:
 
 def never_ordered(runs: Sequence["Played"]) -> Reason | None:
     """A machine that only sits in cash is unmoved by anything, and that is no finding."""
-    return None if any(run.track.hours["order"] for run in runs) else because("no_orders")
+    return None if any(run.performance.hours["order"] for run in runs) else because("no_orders")
 
 
 @dataclass(frozen=True)
 class Played:
     run: Run
-    tape: Tape
-    track: Track
+    facts: SeasonFacts
+    performance: Performance
     ledger_hash: str
     calls: tuple[ModelCall, ...]
     faulty_hours: int  # with those that it then sat out
@@ -78,15 +78,15 @@ class Played:
 
     @property
     def label(self) -> Label:
-        return label("replay", self.run.window.start, self.track.entrant.model)
+        return label("replay", self.run.window.start, self.performance.entrant.model)
 
     @property
     def total_return(self) -> float:
-        return float(self.track.value) / self.tape.stake - 1
+        return float(self.performance.value) / self.facts.stake - 1
 
 
 @dataclass
-class Bench:
+class StudyRunner:
     home: Home
     subjects: list[Subject]
     seed: int = 0
@@ -112,13 +112,13 @@ class Bench:
     def history_candles(self) -> int:
         return max(subject.roster.history_candles for subject in self.subjects)
 
-    def play(self, runs: Sequence[Run], then: Sequence[Interview] = ()) -> list[Played]:
+    def play(self, runs: Sequence[Run], then: Sequence[QuestionJob] = ()) -> list[Played]:
         return list(self.play_each(runs, then))
 
-    def play_each(self, runs: Sequence[Run], then: Sequence[Interview] = ()) -> Iterator[Played]:
-        """Nothing is spent until the cost of `runs`, and of the interviews that will follow them, is approved."""
+    def play_each(self, runs: Sequence[Run], then: Sequence[QuestionJob] = ()) -> Iterator[Played]:
+        """Nothing is spent until the cost of `runs`, and of the question jobs that will follow them, is approved."""
         due = [run for run in {run.key: run for run in runs}.values() if self.fresh or self._ledger(run) is None]
-        every: list[Run | Interview] = [*due, *then]
+        every: list[Run | QuestionJob] = [*due, *then]
         self.approve(foresee((job, 0 if self.fresh else journal.count(self._setup.journal(job.key))) for job in every))
         if self.fresh:
             with writing():
@@ -132,11 +132,11 @@ class Bench:
                     self._last_words[due[index].subject.name] = last_words
         return map(self._read, runs)
 
-    def interview(self, interviews: Sequence[Interview]) -> list[list[Outcome]]:
-        found = dict(self._results(jobs.interview, interviews, "Sets of questions", len(interviews)))
+    def question_job(self, question_jobs: Sequence[QuestionJob]) -> list[list[Outcome]]:
+        found = dict(self._results(jobs.question_job, question_jobs, "Sets of questions", len(question_jobs)))
         for index, outcomes in found.items():
-            self._unanswered.update((interviews[index].subject.name, each.error) for each in outcomes if each.error)
-        return [found[index] for index in range(len(interviews))]
+            self._unanswered.update((question_jobs[index].subject.name, each.error) for each in outcomes if each.error)
+        return [found[index] for index in range(len(question_jobs))]
 
     def conversations(self, played: Played) -> list[Conversation]:
         """Those that the model answered, in order."""
@@ -175,7 +175,7 @@ class Bench:
         if (ledger := self._ledger(run)) is None:
             raise CheckFailed(f"{self._file(run)} went missing during the study. Run it again: it will resume.")
         entries: list[Entry] = [codec.decode(line) for line in ledger.split(b"\n")[:-1]]
-        (tape, tracks), name = read_season(entries), run.subject.name
+        (facts, performances), name = read_season(entries), run.subject.name
         faults = [entry for entry in entries if isinstance(entry, Fault)]
         calls = tuple(call for entry in entries if isinstance(entry, Answer | Fault) for call in entry.calls)
         if faults:
@@ -183,7 +183,7 @@ class Bench:
         self._unanswered.update((name, call.error) for call in calls if call.error)
         faulty = sum(isinstance(entry, Fault | SitOut) for entry in entries)
         refusals = sum(isinstance(entry, Refusal) for entry in entries)
-        return Played(run, tape, tracks[name], sha256(ledger).hexdigest(), calls, faulty, refusals)
+        return Played(run, facts, performances[name], sha256(ledger).hexdigest(), calls, faulty, refusals)
 
     def _results(
         self, function: Callable[[tuple[Setup, _Job]], _Result | None], due: Sequence[_Job], what: str, total: int

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from typing import Self
 
-from app.clock import iso, whole_hour
+from app.installation.liveness import WitnessReport
 from app.ledger.high_water import WouldFork
 from app.ledger.league import League
 from app.ledger.league_log import LeagueLog, Paused
-from app.liveness import WitnessReport
-from app.retries import doubling
 from app.rules.book import STANDARD
 from app.rules.entries import Seal
 from app.rules.season import Season
+from app.system.clock import iso, whole_hour
+from app.system.retries import doubling
 from app.witness.client import TIMEOUT_SECONDS, Ahead, NotCosigned, WitnessClient
 from league_verify.doubt.policy import Policy
 from league_verify.doubt.witnessed import Receipt, Witnessed
@@ -29,7 +29,7 @@ _LONGEST_PAUSE_SECONDS, _LATE_PAUSE_SECONDS = 60, 600
 log = logging.getLogger(__name__)
 
 
-class Witnesses:
+class WitnessSender:
     def __init__(
         self,
         league: League,
@@ -45,7 +45,7 @@ class Witnesses:
         self._league, self._record, self._log = league, league.high_water, LeagueLog(league.store)
         self._policy, self._now, self._alert, self._first_pause = policy, now, alert, first_pause
         listed = policy.witnesses if policy else ()
-        self._senders = [_Sender(WitnessClient(witness, self._log, timeout), self) for witness in listed]
+        self._threads = [_WitnessThread(WitnessClient(witness, self._log, timeout), self) for witness in listed]
         self._paused: str | None = None
         self._season: int | None = None
         self._entries_judged = self._leaves_judged = self._seals = self._unwitnessed = 0
@@ -53,7 +53,7 @@ class Witnesses:
 
     def __enter__(self) -> Self:
         """Ask the witnesses before a season is signed: they may know that the home was put back from an image."""
-        if self._record.witness_ahead() not in {str(sender.client.witness.key) for sender in self._senders}:
+        if self._record.witness_ahead() not in {str(sender.client.witness.key) for sender in self._threads}:
             self._record.note_witness_ahead(None)
         self._catch_up()
         self.send()
@@ -66,18 +66,18 @@ class Witnesses:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for sender in self._senders:
+        for sender in self._threads:
             sender.close()
 
     def send(self) -> None:
         """Returns at once."""
-        for sender in self._senders:
+        for sender in self._threads:
             sender.wake()
 
     def wait(self, seconds: float) -> None:
         """Until each witness has been tried with the latest checkpoint."""
         deadline = time.monotonic() + seconds
-        for sender in self._senders:
+        for sender in self._threads:
             sender.tried.wait(deadline - time.monotonic())
 
     def on_tick(self, playing: Season | None) -> None:
@@ -91,16 +91,16 @@ class Witnesses:
                 log.exception("Reporting on the witnesses failed. The league goes on.")
 
     def report(self) -> WitnessReport | None:
-        if not self._senders:
+        if not self._threads:
             return None
-        problems = {each.client.witness.name: each.problem for each in self._senders if each.problem}
-        return WitnessReport(len(self._senders), problems, self._seals, self._unwitnessed, self._paused)
+        problems = {each.client.witness.name: each.problem for each in self._threads if each.problem}
+        return WitnessReport(len(self._threads), problems, self._seals, self._unwitnessed, self._paused)
 
     def _catch_up(self) -> None:
         try:
             self._log.catch_up(self._league.signer, self._record)
         except Paused as paused:
-            if self._paused is None and self._senders and not self._record.witness_ahead():
+            if self._paused is None and self._threads and not self._record.witness_ahead():
                 self._alert("unwitnessed", str(paused))
             self._paused = str(paused)
 
@@ -131,13 +131,13 @@ class Witnesses:
         is_missing = bool(missed) and (missed[-1] == seals[-1] or not is_first_look)
         if seals and is_missing != self._last_was_missed:
             self._last_was_missed = is_missing
-            troubles = (f"{each.client.witness.name} {each.problem}." for each in self._senders if each.problem)
+            troubles = (f"{each.client.witness.name} {each.problem}." for each in self._threads if each.problem)
             hour = iso((missed if is_missing else seals)[-1].hour)
             self._alert("unwitnessed" if is_missing else "witnessed", "\n".join([hour, *troubles]))
 
     def _new_receipts(self) -> dict[Key, list[Receipt]]:
         entries = {leaf.size: leaf.checkpoint.size for leaf in self._log.leaves(self._leaves_judged)}
-        keys = {str(sender.client.witness.key): sender.client.witness.key for sender in self._senders}
+        keys = {str(sender.client.witness.key): sender.client.witness.key for sender in self._threads}
         receipts: dict[Key, list[Receipt]] = {key: [] for key in keys.values()}
         first, self._leaves_judged = self._leaves_judged, self._leaves_judged + len(entries)
         for each in self._log.cosignatures(first, self._leaves_judged):
@@ -170,8 +170,8 @@ class Witnesses:
             yield pause if is_urgent else _LATE_PAUSE_SECONDS
 
 
-class _Sender:
-    def __init__(self, client: WitnessClient, witnesses: Witnesses) -> None:
+class _WitnessThread:
+    def __init__(self, client: WitnessClient, witnesses: WitnessSender) -> None:
         self.client, self._witnesses = client, witnesses
         self.problem: str | None = None
         self.tried = threading.Event()

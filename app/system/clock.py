@@ -4,7 +4,7 @@ import threading
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
-from app.errors import BadInput
+from app.system.errors import BadInput
 
 
 class Stopped(BaseException):

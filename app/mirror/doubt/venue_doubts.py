@@ -11,13 +11,13 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
-from app.clock import Clock
-from app.errors import BadInput, LeagueError
 from app.ledger.store import Store
 from app.mirror.doubt.record import ChampionDoubt
 from app.mirror.doubt.settings import DoubtSettings
 from app.mirror.view import CheckedSeason
 from app.reports.export import export_folder
+from app.system.clock import Clock
+from app.system.errors import BadInput, LeagueError
 from app.venues.base import Venue
 from league_verify import Report, UsageError, verify
 from league_verify.limits import OWN_STORE

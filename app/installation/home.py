@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from app import environment
-from app.errors import BadInput
+from app.installation import environment
+from app.system.errors import BadInput
 
 Kind = Literal["live", "practice"]
 DATABASE_SETTING = "LEAGUE_DATABASE_URL"

@@ -40,24 +40,24 @@ class Call:
         self._when_over()
 
 
-class Switchboard:
+class BackgroundCalls:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
-        self._ear, self._button = socket.socketpair()
-        self._ear.setblocking(False)
-        self.bell = self._ear.fileno()  # readable once a call is over
+        self._wakeup_reader, self._wakeup_writer = socket.socketpair()
+        self._wakeup_reader.setblocking(False)
+        self.wakeup_fd = self._wakeup_reader.fileno()  # readable once a call is over
 
-    def place(self, ask: Ask) -> Call:
-        return Call(ask, self._broker, self._ring)
+    def start(self, ask: Ask) -> Call:
+        return Call(ask, self._broker, self._wake)
 
-    def silence(self) -> None:
+    def clear_wakeups(self) -> None:
         with suppress(BlockingIOError):
-            self._ear.recv(4096)
+            self._wakeup_reader.recv(4096)
 
     def close(self) -> None:
-        self._ear.close()
-        self._button.close()
+        self._wakeup_reader.close()
+        self._wakeup_writer.close()
 
-    def _ring(self) -> None:
+    def _wake(self) -> None:
         with suppress(OSError):
-            self._button.send(b".")
+            self._wakeup_writer.send(b".")

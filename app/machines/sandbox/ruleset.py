@@ -13,7 +13,7 @@ from app.machines.sandbox.limits import Limits
 
 
 @dataclass(frozen=True)
-class Cage:
+class Sandbox:
     readable: frozenset[str]
     scratch: Path
     limits: Limits

@@ -8,8 +8,8 @@ from functools import cache
 import httpx
 
 from app import __version__
-from app.deadline import within
-from app.text import excerpt
+from app.system.deadline import within
+from app.system.text import excerpt
 
 
 class NoReply(Exception):

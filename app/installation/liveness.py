@@ -6,8 +6,8 @@ from typing import ClassVar, TypeVar
 
 import msgspec
 
-from app.files import write_durably
-from app.home import Home
+from app.installation.home import Home
+from app.system.files import write_durably
 
 LIVENESS_EVERY_SECONDS = 20
 _SILENT_AFTER = timedelta(seconds=3 * LIVENESS_EVERY_SECONDS)

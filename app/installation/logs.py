@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from typing import Literal, Self
 from urllib.parse import unquote
 
-from app import environment
-from app.clock import iso
-from app.settings import Section
+from app.installation import environment
+from app.installation.settings import Section
+from app.system.clock import iso
 
 HIDDEN = "[hidden]"
 

@@ -5,8 +5,8 @@ import os
 import stat
 from pathlib import Path
 
-from app.errors import BadInput
-from app.files import decode_text
+from app.system.errors import BadInput
+from app.system.files import decode_text
 
 PREFIX = "LEAGUE_"
 PROXIES_SETTING = "FORWARDED_ALLOW_IPS"  # uvicorn's own name

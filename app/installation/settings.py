@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from app import environment
-from app.errors import BadInput
+from app.installation import environment
+from app.system.errors import BadInput
 
 
 def _split(value: object) -> object:

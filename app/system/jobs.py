@@ -15,10 +15,10 @@ from multiprocessing import get_context, parent_process
 from typing import TypeVar
 
 from app import __version__
-from app.errors import BadInput, CheckFailed
+from app.system.errors import BadInput, CheckFailed
 
 Job = TypeVar("Job")
-Result = TypeVar("Result")
+MachineResult = TypeVar("MachineResult")
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -29,8 +29,12 @@ def local_cores() -> int:
 
 
 def run_jobs(
-    function: Callable[[Job], Result], jobs: Sequence[Job], *, workers: int | None = None, scheduler: str | None = None
-) -> Generator[tuple[int, Result], None, None]:
+    function: Callable[[Job], MachineResult],
+    jobs: Sequence[Job],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Generator[tuple[int, MachineResult], None, None]:
     """Each job's index and result, as it finishes. A job's exception is raised here, and the rest are dropped."""
     workers = min(workers or local_cores(), len(jobs))
     if scheduler is not None and jobs:
@@ -56,8 +60,8 @@ def _start_worker() -> None:
 
 
 def _on_cores(
-    function: Callable[[Job], Result], jobs: Sequence[Job], workers: int
-) -> Generator[tuple[int, Result], None, None]:
+    function: Callable[[Job], MachineResult], jobs: Sequence[Job], workers: int
+) -> Generator[tuple[int, MachineResult], None, None]:
     # Spawned, not forked: the caller may have threads and database connections.
     pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
     try:
@@ -70,7 +74,9 @@ def _on_cores(
         pool.shutdown(cancel_futures=True)
 
 
-def _on_this_release(release: str, function: Callable[[Job], Result], packed: Callable[[], Job]) -> Result:
+def _on_this_release(
+    release: str, function: Callable[[Job], MachineResult], packed: Callable[[], Job]
+) -> MachineResult:
     if release != __version__:
         raise BadInput(f"--scheduler: a worker has release {__version__} of the league. Install {release} on each.")
     return function(packed())
@@ -81,8 +87,8 @@ def _same(job: Job) -> Job:
 
 
 def _on_cluster(
-    function: Callable[[Job], Result], jobs: Sequence[Job], address: str
-) -> Generator[tuple[int, Result], None, None]:
+    function: Callable[[Job], MachineResult], jobs: Sequence[Job], address: str
+) -> Generator[tuple[int, MachineResult], None, None]:
     try:
         import distributed
     except ImportError:

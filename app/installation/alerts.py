@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from operator import not_
 from typing import Any, Self
 
-from app.clock import RealClock, Stopped
-from app.errors import BadInput
-from app.logs import Scrubber
-from app.retries import retry
-from app.settings import Section, Settings
+from app.installation.logs import Scrubber
+from app.installation.settings import Section, Settings
+from app.system.clock import RealClock, Stopped
+from app.system.errors import BadInput
+from app.system.retries import retry
 
 MAX_WAITING = 100
 MAX_BODY_CHARACTERS = 1800

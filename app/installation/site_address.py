@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from app.home import Home
+from app.installation.home import Home
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Tools that know nothing of a league: time, files, locks, the network, background work, errors and text."""
