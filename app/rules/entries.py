@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from app.rules.book import Rules
 from app.rules.records import (
@@ -21,6 +21,8 @@ from app.rules.records import (
     MachineResult,
     Mode,
     ModelCall,
+    ModelFailure,
+    Predictions,
     Previous,
     Quote,
     RefusalCause,
@@ -94,6 +96,8 @@ class Answer(MachineEntry, frozen=True, kw_only=True, tag="answer"):
     at: datetime
     decisions: tuple[Decision, ...]  # those that stand; each of the others has a refusal
     calls: tuple[ModelCall, ...] = ()
+    predictions: Predictions | UnsetType = UNSET
+    model_failure: ModelFailure | UnsetType = UNSET
 
 
 class Fault(MachineEntry, frozen=True, kw_only=True, tag="fault"):

@@ -1,10 +1,10 @@
-"""The values that entries are made of."""
+"""The values that entries are made of. A field that may be `UNSET` came with format 2, and is then not written."""
 
 from datetime import datetime
 from decimal import Decimal
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 Mode = Literal["live", "trial", "replay", "synthetic"]
 Action = Literal["buy", "sell", "hold", "skip"]
@@ -13,6 +13,8 @@ Forced = Literal["brake", "death", "close"]
 QuoteSource = Literal["book", "candle", "estimate"]
 GapCause = Literal["no_candles", "missed", "unsealed"]
 FaultCause = Literal["start_failed", "crash", "late", "nonsense", "line_too_long", "stderr_flood", "over_limit"]
+ModelFailure = Literal["call_failed", "cut_off", "unreadable"]
+"""Why a model's answer for an hour, or a part of it, was lost."""
 RefusalCause = Literal[
     "malformed",
     "unknown_robot",
@@ -31,6 +33,11 @@ RefusalCause = Literal[
 
 LIVE_MODES: tuple[Mode, ...] = ("live", "trial")
 """Seasons played on the real clock. They belong in a live store; the others, in a practice store."""
+
+Question = Literal["up", "wider"]
+QUESTIONS: tuple[Question, ...] = ("up", "wider")
+Predictions = dict[str, dict[Question, Decimal]]
+"""Probabilities of yes, by coin."""
 
 
 class Record(Struct, frozen=True, kw_only=True, gc=False):
@@ -80,6 +87,9 @@ class Answered(Record, frozen=True, kw_only=True):
     at: datetime
     decisions: tuple[Decision | Malformed, ...] = ()
     calls: tuple[ModelCall, ...] = ()
+    predictions: Predictions | None = None
+    refused_predictions: str | None = None  # what was wrong with the others
+    model_failure: ModelFailure | None = None  # as the machine says
 
 
 class Failed(Record, frozen=True, kw_only=True):
@@ -95,6 +105,7 @@ class Model(Record, frozen=True, kw_only=True):
     provider: str
     name: str
     cutoff: str | None = None  # the declared end of its training data, as YYYY-MM-DD
+    settings: str | UnsetType = UNSET  # all else that is sent with each call, as a JSON object: entries hold no floats
 
 
 class Backtest(Record, frozen=True, kw_only=True):
@@ -118,6 +129,12 @@ class Entrant(Record, frozen=True, kw_only=True):
     trials: int | None = None
     backtest: Backtest | None = None
     outside_score: Decimal | None = None
+    every_hours: int | UnsetType = UNSET
+
+    @property
+    def pace(self) -> int:
+        """It is asked to predict at the hours whose Unix number divides by this."""
+        return self.every_hours or 1
 
 
 class Authority(Record, frozen=True, kw_only=True):

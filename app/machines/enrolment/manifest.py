@@ -18,6 +18,7 @@ from league_sdk._history import MAX_HOURS
 from league_sdk._parameters import Value
 
 FILE_NAME = "agent.toml"
+MAX_EVERY_HOURS = 168
 _EXAMPLE = 'It needs a line such as: command = ["python", "agent.py"]'
 _Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 
@@ -32,6 +33,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     backtest: Backtest | None = None
     outside_score: Decimal | None = None
     history_hours: Annotated[int, msgspec.Meta(ge=1, le=MAX_HOURS)] = HISTORY_CANDLES
+    every_hours: Annotated[int, msgspec.Meta(ge=1, le=MAX_EVERY_HOURS)] = 1  # the pace at which it predicts
     parameters: Any = None  # a table; the key was once free for a machine's own use, so nothing in it is refused
 
     @property

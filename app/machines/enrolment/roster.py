@@ -126,6 +126,7 @@ def enrol(
                 trials=manifest.trials,
                 backtest=manifest.backtest,
                 outside_score=manifest.outside_score,
+                every_hours=manifest.every_hours if manifest.every_hours > 1 else msgspec.UNSET,
             )
         )
     return Roster(tuple(entrants), (sdk, *(candidate.files for candidate in candidates)), no_sandbox)
