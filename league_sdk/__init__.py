@@ -12,6 +12,7 @@ Week().run()
 
 from typing import TYPE_CHECKING
 
+from league_sdk._advising import ModelError
 from league_sdk._history import History
 from league_sdk._indicators import Bands, Candle, Macd
 from league_sdk._parameters import parameter
@@ -19,16 +20,16 @@ from league_sdk._replies import Advice, read_advice, read_decisions
 from league_sdk._robot import Decision, Robot
 
 if TYPE_CHECKING:
-    from league_sdk._machine import Machine, ModelError
+    from league_sdk._machine import Machine
 else:
 
     def __getattr__(name):
         # Loading `Machine` takes over standard output, which a program that speaks the protocol itself must keep.
-        if name not in ("Machine", "ModelError"):
+        if name != "Machine":
             raise AttributeError(f"module 'league_sdk' has no attribute {name!r}")
         from league_sdk import _machine
 
-        return getattr(_machine, name)
+        return _machine.Machine
 
 
 __all__ = [

@@ -6,16 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
+from league_sdk._advising import ModelError, advice_of
 from league_sdk._history import KEPT, History, hours_given
 from league_sdk._indicators import Candle
 from league_sdk._journal import Journal
-from league_sdk._replies import Advice, read_advice, schema_for, second_try
+from league_sdk._replies import Advice
 from league_sdk._robot import Decision, Robot
 from league_sdk._wire import wire
-
-
-class ModelError(Exception):
-    """The league answered an `ask` with an error: no model, a time-out, a refusal or a spent budget."""
 
 
 class Channel(Protocol):
@@ -132,13 +129,13 @@ class Machine:
 
         If the reply can't be read, the model is asked once more. Without `max_tokens` the operator's cap applies.
         """
-        return self._advice(prompt, robots, False, temperature, max_tokens).decisions
+        return advice_of(self, prompt, robots, False, temperature, max_tokens).decisions
 
     def advise(
         self, prompt: str | Sequence[Mapping[str, str]], robots: Sequence[Robot], *, temperature: float | None = None
     ) -> Advice:
         """As `consult`, but the model also gives each order's size, a forecast, a note, and a coin to breed on."""
-        return self._advice(prompt, robots, True, temperature, None)
+        return advice_of(self, prompt, robots, True, temperature, None)
 
     def free_coins(self, robot: Robot) -> list[str]:
         """Those that a child of this robot could trade, this hour."""
@@ -162,35 +159,6 @@ class Machine:
                 channel.send(self._on_start(message, channel, os.environ.get("LEAGUE_SCRATCH")))
             elif message["type"] == "hour":
                 channel.send(self.answer_hour(message))
-
-    def _advice(
-        self,
-        prompt: str | Sequence[Mapping[str, str]],
-        robots: Sequence[Robot],
-        detailed: bool,
-        temperature: float | None,
-        max_tokens: int | None,
-    ) -> Advice:
-        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [*prompt]
-        children = {robot.id: self.free_coins(robot) for robot in robots if detailed and robot.may_breed}
-
-        def ask(asked: Sequence[Robot]) -> tuple[str, Advice]:
-            schema = schema_for(asked, detailed=detailed, children=children)
-            reply = self.ask(messages, schema=schema, temperature=temperature, max_tokens=max_tokens)
-            return reply, read_advice(reply, asked, self.language, need_size=detailed)
-
-        try:
-            reply, advice = ask(robots)
-        except ModelError as error:
-            reason = self.say(f"The model did not answer: {error}", es=f"El modelo no respondió: {error}")
-            return Advice([robot.skip(reason) for robot in robots], {}, {}, None)
-        if not advice.unreadable:
-            return advice
-        messages += second_try(reply, advice, detailed=detailed)
-        try:
-            return advice.mended(ask([robot for robot in robots if robot.id in advice.unreadable])[1])
-        except ModelError:  # as when too little of the hour is left
-            return advice
 
     # The protocol
 
