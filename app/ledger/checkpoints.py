@@ -107,7 +107,11 @@ class Signer:
         return body + f"\n— {name} ".encode() + signature + b"\n"
 
     def sign(self, origin: str, size: int, root: bytes) -> Checkpoint:
-        """A checkpoint of a season, or of the league's own log."""
+        """A season's checkpoint."""
+        return self.sign_log(origin, size, root)
+
+    def sign_log(self, origin: str, size: int, root: bytes) -> Checkpoint:
+        """A checkpoint of any log, such as the league's own."""
         body = f"{origin}\n{size}\n".encode() + b64encode(root) + b"\n"
         return Checkpoint(origin, size, root, self.sign_note(origin, body))
 
@@ -118,5 +122,5 @@ class Signer:
         except ValueError:
             return None
         # Ed25519 is deterministic, so the signature that we would make is the only one that we can have made.
-        ours = self.sign(claimed.origin, claimed.size, claimed.root)
+        ours = self.sign_log(claimed.origin, claimed.size, claimed.root)
         return ours if ours.note.splitlines()[-1] in note.splitlines() else None

@@ -115,7 +115,7 @@ class LeagueLog:
             for seq, leaf in enumerate(leaves, after):
                 nodes += tree.extend([leaf])
                 logged = Checkpoint.parse(leaf)
-                signed = signer.sign(logged.league, tree.size, tree.root)
+                signed = signer.sign_log(logged.league, tree.size, tree.root)
                 rows.append((seq, logged.season, leaf, signed.note))
             insert_rows(connection, tables.league_log, rows)
             insert_rows(connection, tables.nodes, [(TREE, *node) for node in nodes])

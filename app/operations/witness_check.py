@@ -40,4 +40,4 @@ def try_witnesses(home: Home, policy: Policy) -> Iterator[tuple[str, str | None]
 def _of_no_leaves(home: Home, store: Store) -> Checkpoint | None:
     """Every later checkpoint continues this one, so it is always safe to sign."""
     key = notices.league_key(store)
-    return Signer.load(home.key_file("live")).sign(key.name, 0, merkle.EMPTY_ROOT) if key else None
+    return Signer.load(home.key_file("live")).sign_log(key.name, 0, merkle.EMPTY_ROOT) if key else None

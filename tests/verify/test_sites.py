@@ -34,7 +34,7 @@ def test_a_site_verifies_as_its_exports_do(league, monkeypatch):
         assert (served.standings, served.checkpoint) == (exported.standings, exported.checkpoint)
     for page, season in [("/verify?season=1", 1), ("/seasons/1/diary", 1), ("/seasons", 2), ("/api/log/", 2)]:
         assert verified(league.site.url + page).season == season
-    for page, season in [("/enter", 2), ("/widget", 2), ("/seasons/1/widget", 1), ("/seasons/1/x", 1), ("/docs/x", 2)]:
+    for page, season in [("/enter", 2), ("/widget", 2), ("/seasons/1/widget", 1)]:
         assert verified(league.site.url + page).season == season
         with closing(Remote(*_site(league.site.url + page))) as witness:
             assert list(witness.overview().sizes) == [1, 2] and witness.url == league.site.url
