@@ -70,7 +70,7 @@ def tell_spending(store: Store, season: Season, tell: Tell) -> None:
         after = "" if spent.unpriced else f", or {cents(profit - spent.dollars):+} after that cost"
         tell(f"{name}: {spent.calls:,} asks, {spent.tokens:,} tokens, {cost}. Profit {cents(profit):+}{after}.")
         answers = (entry for entry in store.entries_with_calls(season.opening.season) if entry.machine == name)
-        if share := unreadable_share(entry for entry in answers if isinstance(entry, Answer)):
+        if share := unreadable_share((entry for entry in answers if isinstance(entry, Answer)), season.opening.format):
             tell(f"warning: {share:.0%} of {name}'s replies could not be read, even when it was asked again.")
         for error, count in spent.errors.most_common(3):
             tell(f"warning: {count:,} of {name}'s asks got no answer: {error}.")

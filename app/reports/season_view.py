@@ -151,7 +151,7 @@ class SeasonView:
             index.answers.append(entry.seq)
             self.answers.append(entry.seq)
             index.hours_with_reply += had_reply(entry)
-            index.unreadable_hours += is_unreadable(entry)
+            index.unreadable_hours += is_unreadable(entry, self.opening.format)
         if isinstance(entry, kinds.Answer | kinds.Fault) and entry.calls:
             index.talks.append(entry.seq)
         if isinstance(entry, kinds.Refusal) and entry.cause == "malformed":

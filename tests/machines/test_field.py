@@ -26,7 +26,7 @@ from app.operations import doctor
 from app.operations.monitoring.news import News
 from app.operations.processes.launch import Launch
 from app.operations.processes.secrets import environment_for
-from app.reports.readability import unreadable_share
+from app.reports.readability import failed_share, unreadable_share
 from app.rules.book import HOUR, STANDARD
 from app.rules.entries import Answer, Fill
 from app.rules.records import Decision, ModelCall
@@ -309,7 +309,9 @@ def answer(hour, reply, language="en"):
 
 def test_the_unreadable_share_counts_replies_in_either_language_and_no_failed_call():
     hours = [answer(0, "hold"), answer(1, "Hm."), answer(2, "Hm.", "es"), answer(3, "skip"), answer(4, None)]
-    assert (unreadable_share(hours), unreadable_share(hours[4:])) == (0.5, None)
+    assert (unreadable_share(hours, 1), unreadable_share(hours[4:], 1), failed_share(hours)) == (0.5, None, 0.2)
+    said = [*hours[:3], msgspec.structs.replace(hours[3], model_failure="cut_off")]
+    assert unreadable_share(said, 2) == 0.25  # by the field alone
 
 
 def test_three_hours_in_a_row_without_a_usable_answer_raise_one_alert():

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from app.reports import diary
-from app.reports.readability import had_reply, unreadable_robots
+from app.reports.readability import had_reply, is_usable
 from app.rules import entries as kinds
 from app.rules.entries import Entry
 from app.system.clock import iso
@@ -130,10 +130,10 @@ class News:
                 cause, detail = line(entry.cause), " ".join(entry.detail.split())[:120]
                 return "faults", line("fault", machine=entry.machine, cause=cause, count=entry.in_a_row, detail=detail)
             case kinds.Answer() if entry.calls:
-                usable = had_reply(entry) and unreadable_robots(entry) < max(len(entry.decisions), 1)
-                count = self._unusable[entry.machine] = 0 if usable else self._unusable[entry.machine] + 1
+                count = self._unusable[entry.machine] = 0 if is_usable(entry) else self._unusable[entry.machine] + 1
                 if count % 24 == UNUSABLE_HOURS:  # and again each day that it lasts
-                    why = entry.decisions[0].reason if had_reply(entry) else entry.calls[-1].error
+                    gave_reason = had_reply(entry) and entry.decisions
+                    why = entry.decisions[0].reason if gave_reason else entry.calls[-1].error
                     return "model", line("unusable", machine=entry.machine, count=count, detail=excerpt(why or ""))
             case kinds.Brake() | kinds.Death():
                 phrase = "brake" if isinstance(entry, kinds.Brake) else "death"
