@@ -86,7 +86,7 @@ def test_a_table_worked_by_hand(worked, home):
         None
     ] * 3 + [0]
     answers = [each for each in worked.app.state.site.store.entries_of(Answer, 1) if each.machine == "b"]
-    assert unreadable_share(answers) == 0.25
+    assert unreadable_share(answers, 1) == 0.25
     assert "Unreadable replies 25.0%" in Page(worked.get("/seasons/1/machines/b")).text
     page = Page(worked.get("/seasons/1/comparison")).text
     assert "$4.00 25.0%" in page and "a 4 $99 0.8× 85%" in page
