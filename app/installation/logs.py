@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from app.installation import environment
 from app.installation.settings import Section
+from app.system.blanking import blanked
 from app.system.clock import iso
 
 HIDDEN = "[hidden]"
@@ -55,7 +56,7 @@ class Scrubber:
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, HIDDEN)
+            text = blanked(text, secret, HIDDEN)
         for pattern, replacement in _PATTERNS:
             text = pattern.sub(replacement, text)
         return text

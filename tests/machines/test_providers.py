@@ -175,6 +175,16 @@ def test_a_server_that_ignores_a_schema_gets_the_next_in_the_prompt(fake, assign
     assert ["fits this schema" in request.prompt for request in fake.requests] == [False, in_prompt]
 
 
+@pytest.mark.parametrize("echoed", [r"sk-Ab\/cd+Ef12", r"sk-Ab/cd\u002BEf12", "sk-Ab%2Fcd%2bEf12"])
+def test_a_key_that_is_echoed_escaped_is_blanked(fake, assign, monkeypatch, echoed):
+    fake.key, fake.reply = "sk-Ab/cd+Ef12", lambda request: f"Your key is {echoed}."
+    monkeypatch.setenv("TEST_MODEL_KEY", fake.key)
+    assign()
+    assert ask(ProviderBroker()).text == "Your key is [key]."
+    fake.reply = lambda request: error(request, 400, f"Bad key {echoed}.")
+    assert "Bad key [key]." in str(probe_models())
+
+
 @both
 def test_a_key_that_is_echoed_goes_no_further(fake, assign, caplog, provider):
     caplog.set_level(logging.DEBUG)

@@ -12,6 +12,7 @@ import msgspec
 from app.machines.models import dialects
 from app.machines.models.asks import Completion, Request
 from app.machines.models.assignments import Assignment
+from app.system.blanking import blanked
 from app.system.bounded_http import BoundedHttp, NoReply, NotSent, TooLarge, TooSlow
 from app.system.retries import retry
 from app.system.text import printable
@@ -142,4 +143,4 @@ def _failure(status: int, words: str) -> Completion:
 
 def _without(key: str | None, text: str | None) -> str | None:
     # A local server takes any word for a key, such as "none", and blanking that would garble replies.
-    return text.replace(key, "[key]") if text and key and len(key) >= 8 else text
+    return blanked(text, key, "[key]") if text and key and len(key) >= 8 else text
