@@ -10,6 +10,7 @@ from league_sdk._advising import ModelError, advice_of
 from league_sdk._history import KEPT, History, hours_given
 from league_sdk._indicators import Candle
 from league_sdk._journal import Journal
+from league_sdk._predictions import predictions_as_sent
 from league_sdk._replies import Advice
 from league_sdk._robot import Decision, Robot
 from league_sdk._wire import wire
@@ -50,6 +51,8 @@ class Machine:
     histories: Mapping[str, History]
     state: dict[str, Any]
     """Anything that JSON can hold. It is saved each hour, survives a restart, and starts each season empty."""
+    is_guest: bool = False
+    """It joined a season that had opened, so it only predicts: it has no robots."""
     time: datetime | None = None
     """The close that is being decided on. None during the opening history."""
     robots: Sequence[Robot] = ()
@@ -73,6 +76,18 @@ class Machine:
     def decide_all(self, robots: Sequence[Robot]) -> Iterable[Decision | None]:
         """Write this in place of `decide` to decide for all the robots that can act at once."""
         return [self.decide(robot, self.histories[robot.coin]) for robot in robots]
+
+    def predict_candle(self, history: History) -> Mapping[str, float] | None:
+        """Called each hour for each coin with a candle, after the decisions: `{"up": 0.55, "wider": 0.3}`, or None.
+
+        Each is a probability for the candle after next, which opens in an hour: that it closes above its open, and
+        that its `high / low` is greater than that of the last candle in `history`. Either may be left out.
+        """
+        return None
+
+    def predict_candles(self, histories: Mapping[str, History]) -> Mapping[str, Mapping[str, float] | None]:
+        """Write this in place of `predict_candle` to predict for all of this hour's coins at once, by coin."""
+        return {coin: self.predict_candle(history) for coin, history in histories.items()}
 
     def learn(self, history: History) -> None:
         """Called once for each candle, the opening history first, when it is the last of `history`.
@@ -166,6 +181,7 @@ class Machine:
         self._channel = channel
         self.name, self.seed, self.rules = message["machine"], message["seed"], message["rules"]
         self.language = message.get("language") or "en"
+        self.is_guest = bool(message.get("guest"))
         self.model_name = (message.get("model") or {}).get("name")
         self.round_trip = 2 * float(self.rules.get("fee", 0.006))
         self._minimum_order = float(self.rules.get("minimum_order", 5))
@@ -177,6 +193,11 @@ class Machine:
         self.state = saved.get("state", getattr(self, "state", {}))
         self._has_state = bool(saved or self.state)  # once it has had any, emptying it must be saved too
         self._learns = type(self).learn is not Machine.learn
+        kind = type(self)
+        self._predicts = (kind.predict_candle, kind.predict_candles) != (
+            Machine.predict_candle,
+            Machine.predict_candles,
+        )
         self._learnt_until: dict[str, int] = saved.get("learnt_until", {})
         self._places: dict[str, list[Any]] = saved.get("places", {})  # hunters' desks and coins, dead ones' too
         self._last_said: dict[str, tuple[str, int]] = {}
@@ -225,11 +246,14 @@ class Machine:
         for decision in decisions:
             if decision.robot in children or self._is_news(decision):
                 said.append(_as_sent(decision, children.get(decision.robot)))
+        answer = {"type": "decisions", "time": message["time"], "decisions": said}
+        if self._predicts and (predicted := self.predict_candles({coin: self.histories[coin] for coin in candles})):
+            answer["predictions"] = predictions_as_sent(predicted)
         # Before the answer: once the league has it, the state behind it is safe.
         self._has_state = self._has_state or bool(self.state or self._learnt_until or self._places)
         if self._journal and self._has_state:
             self._journal.save({"state": self.state, "learnt_until": self._learnt_until, "places": self._places})
-        return {"type": "decisions", "time": message["time"], "decisions": said}
+        return answer
 
     def _decisions(self, robots: Sequence[Robot]) -> list[Decision]:
         warm, decisions = [], []

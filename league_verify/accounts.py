@@ -117,6 +117,9 @@ class Season:
         self.hour = opening.start
         self.closes: dict[str, Decimal] = {}
         self.candles: dict[str, Entry] = {}  # this hour's
+        self.guests: dict[str, Entry] = {}  # the entrants that are asked now, by name
+        self.former_guests: dict[str, Entry] = {}
+        self.predictions: dict[str, Entry] = {}  # this hour's, of each machine and guest that gave any
         self.today = Day()
         self.diary: list[Entry] = []
         self.seals: list[Seal] = []

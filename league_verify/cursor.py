@@ -19,6 +19,9 @@ _RULE_OF_KIND = {
     "fault": "decision",
     "sit_out": "sit_out",
     "refusal": "refusal",
+    "guest_join": "guest",
+    "guest_leave": "guest",
+    "guest_answer": "guest",
     "seal": "seal",
     "stamp": "stamp",
     "quotes": "quote",
@@ -129,6 +132,6 @@ class Cursor:
 
 
 def _named(entry: Entry) -> str:
-    owner = " ".join(shown(entry[name], 45).strip('"') for name in ("machine", "robot") if entry.get(name))
+    owner = " ".join(shown(entry[name], 45).strip('"') for name in ("machine", "guest", "robot") if entry.get(name))
     cause = f" ({shown(entry['cause'], 45)[1:-1]})" if type(entry.get("cause")) is str else ""
     return f"the {shown(entry['kind'], 45)[1:-1]}{cause}{owner and ' of ' + owner}"

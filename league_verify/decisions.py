@@ -1,13 +1,15 @@
-"""An hour's second step: one answer, fault or sit-out for each machine, and the seal."""
+"""An hour's second step: one answer, fault or sit-out for each machine, an answer for each guest, and the seal."""
 
 from collections.abc import Callable
 from decimal import Decimal
+from typing import Any
 
 from league_verify.accounts import Machine, Seal, Season
 from league_verify.cursor import Cursor
 from league_verify.encoding import (
     HOUR,
     Entry,
+    Shape,
     integer,
     is_decimal,
     is_hash,
@@ -20,6 +22,7 @@ from league_verify.encoding import (
     record,
 )
 from league_verify.faults import Fault, shown
+from league_verify.predictions.questions import QUESTIONS
 from league_verify.readings import require_time
 
 _is_label = matching(r".{0,40}")
@@ -38,16 +41,43 @@ _is_call = record(
     cost=optional(matching(r"(?:0|[1-9][0-9]{0,49})(?:\.[0-9]{1,100})?")),
     error=optional(is_text),
 )
+_is_probability = matching(r"[01]|0\.[0-9]{0,7}[1-9]")
+_is_model_failure = one_of("call_failed", "cut_off", "unreadable")
+_is_fault = one_of("start_failed", "crash", "late", "nonsense", "line_too_long", "stderr_flood", "over_limit")
+_is_short_text = matching(r".{1,2000}")
+
+
+def _are_predictions(value: Any) -> bool:
+    if type(value) is not dict:
+        return False
+    for answers in value.values():
+        if type(answers) is not dict or not answers or not answers.keys() <= _QUESTION_SET:
+            return False
+        for probability in answers.values():
+            if not _is_probability(probability):
+                return False
+    return True
+
+
+_QUESTION_SET = frozenset(QUESTIONS)
+_LATER_ANSWER_SHAPES: dict[str, Shape] = {"predictions": _are_predictions, "model_failure": _is_model_failure}
+_GUEST_ANSWER_SHAPES = {
+    "predictions": _are_predictions,
+    "calls": list_of(_is_call),
+    "model_failure": optional(_is_model_failure),
+    "fault": optional(_is_fault),
+    "detail": optional(is_text),
+}
 _ANSWER_SHAPES = {"at": is_time, "decisions": list_of(_is_decision), "calls": list_of(_is_call)}
 _FAULT_SHAPES = {
-    "cause": one_of("start_failed", "crash", "late", "nonsense", "line_too_long", "stderr_flood", "over_limit"),
+    "cause": _is_fault,
     "detail": is_text,
     "calls": list_of(_is_call),
 }
 
 
 def play_decisions(cursor: Cursor, season: Season, read_at: int, check_blob: Callable[[str, int], object]) -> None:
-    latest = read_at
+    latest, season.predictions = read_at, {}
     for machine in season.machines:
         if season.hour <= machine.sits_out_until:
             cursor.take("sit_out", machine=machine.name)
@@ -62,6 +92,13 @@ def play_decisions(cursor: Cursor, season: Season, read_at: int, check_blob: Cal
         for call in entry["calls"]:
             check_blob(call["conversation"], entry["seq"])
         cursor.forbid(machine.name, ("answer", "fault"))
+    for name in sorted(season.guests):
+        entry = cursor.take("guest_answer", _GUEST_ANSWER_SHAPES, guest=name)
+        if entry["fault"] and entry["predictions"]:
+            raise Fault("guest", entry["seq"], f"{name} has predictions in an hour that it lost to a fault")
+        _keep_predictions(season, name, entry)
+        for call in entry["calls"]:
+            check_blob(call["conversation"], entry["seq"])
     seal = cursor.take("seal", {"at": is_time})
     if require_time(seal, season, season.rules.seal_by_seconds) < latest:
         raise Fault("timing", seal["seq"], "the seal is timed before the reading or an answer that it covers")
@@ -82,7 +119,11 @@ def _play_fault(cursor: Cursor, season: Season, machine: Machine) -> Entry:
 
 
 def _play_answer(cursor: Cursor, season: Season, machine: Machine) -> Entry:
-    answer = cursor.take("answer", _ANSWER_SHAPES, machine=machine.name)
+    shapes = _ANSWER_SHAPES
+    if season.opening.format > 1 and len(coming := cursor.peek()) > len(shapes) + 4:
+        shapes = shapes | {name: shape for name, shape in _LATER_ANSWER_SHAPES.items() if name in coming}
+    answer = cursor.take("answer", shapes, machine=machine.name)
+    _keep_predictions(season, machine.name, answer)
     machine.faults_in_a_row = 0
     for decision in answer["decisions"]:
         if cause := _cause_to_refuse(season, machine, decision):
@@ -92,8 +133,20 @@ def _play_answer(cursor: Cursor, season: Season, machine: Machine) -> Entry:
     return answer
 
 
+def _keep_predictions(season: Season, name: str, answer: Entry) -> None:
+    if predictions := answer.get("predictions"):
+        if not predictions.keys() <= season.candles.keys():
+            coin = shown(min(predictions.keys() - season.candles.keys()))
+            raise Fault("prediction", answer["seq"], f"{name} predicts {coin}, which is not in this hour's reading")
+        season.predictions[name] = predictions
+
+
 def _play_refusals(cursor: Cursor, season: Season, machine: Machine) -> None:
     while cursor.next_is("refusal"):
+        if season.opening.format > 1 and cursor.peek().get("of") == "prediction":
+            due: Entry = {"robot": None, "of": "prediction", "cause": "bad_prediction", "decision": None}
+            cursor.take("refusal", {"detail": _is_short_text}, machine=machine.name, **due)
+            return
         decision = cursor.peek().get("decision")
         if not _is_decision(decision):
             given = {"robot": optional(is_text), "detail": is_text}

@@ -28,7 +28,8 @@ from league_verify.encoding import (
 from league_verify.faults import Fault, UsageError, shown
 from league_verify.notes import Checkpoint, Key, NoteError, open_checkpoint, parse_key
 
-FORMAT = 1
+FORMAT = 2
+"""The latest. It only adds to format 1."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +80,7 @@ STANDARD = {field.name: field.default for field in fields(Rules)}
 
 @dataclass(frozen=True, slots=True)
 class Opening:
+    format: int
     season: int
     mode: str
     key: Key
@@ -86,6 +88,7 @@ class Opening:
     start: int
     coins: frozenset[str]
     machines: tuple[str, ...]
+    paces: dict[str, int]  # each machine's `every_hours`
     venue: str
     authorities: dict[str, list[str]]
     previous: Checkpoint | None
@@ -106,6 +109,15 @@ class Opening:
 
 _is_coin = matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}")
 _is_machine_name = _is_coin
+_is_pace = integer(1, 168)
+
+
+def is_entrant(value: Any) -> bool:
+    """Its other fields play no part in the rules."""
+    is_named = type(value) is dict and not misfit(value, {"name": _is_machine_name, "hash": is_hash})
+    return is_named and bool(_is_pace(value.get("every_hours", 1)))
+
+
 _OPENING_SHAPES: dict[str, Shape] = {
     "format": integer(),
     "kind": one_of("season_open"),
@@ -117,7 +129,7 @@ _OPENING_SHAPES: dict[str, Shape] = {
     "rules": lambda value: type(value) is dict,
     "start": lambda value: is_time(value) and seconds_of(value) % HOUR == 0 and value < "2900",
     "coins": list_of(_is_coin, 1, 50),
-    "machines": list_of(lambda one: type(one) is dict and not misfit(one, {"name": _is_machine_name, "hash": is_hash})),
+    "machines": list_of(is_entrant),
     "venue": matching(r".{1,300}"),
     "seed": integer(),
     "language": is_text,
@@ -144,15 +156,15 @@ def require_known_format(first_line: bytes) -> None:
     with suppress(ValueError, RecursionError, TypeError, KeyError):
         if type(number := json.loads(first_line)["format"]) is int and number > FORMAT:
             raise UsageError(
-                f"This ledger is in format {shown(number)}, and this verifier knows only format {FORMAT}: "
+                f"This ledger is in format {shown(number)}, and this verifier knows only up to format {FORMAT}: "
                 "upgrade the verifier. This says nothing about the season."
             )
 
 
 def read_opening(entry: Entry) -> Opening:
-    if entry.get("kind") == "season_open" and entry.get("format") != FORMAT:
+    if entry.get("kind") == "season_open" and entry.get("format") not in range(1, FORMAT + 1):
         found = shown(entry.get("format"))
-        raise Fault("format", 0, f"the ledger is in format {found}, and this verifier knows only format {FORMAT}")
+        raise Fault("format", 0, f"the ledger is in format {found}, and this verifier knows only 1 to {FORMAT}")
     _check_fields(entry, _OPENING_SHAPES, "the first entry")
     _check_fields(entry["rules"], _RULE_SHAPES, "its rules")
     rules = Rules(**{name: _rule_value(value, STANDARD[name]) for name, value in entry["rules"].items()})
@@ -179,6 +191,7 @@ def read_opening(entry: Entry) -> Opening:
             raise Fault("opening", 0, otherwise)
     previous = entry["previous"]
     return Opening(
+        format=entry["format"],
         season=season,
         mode=entry["mode"],
         key=key,
@@ -186,6 +199,7 @@ def read_opening(entry: Entry) -> Opening:
         start=seconds_of(entry["start"]),
         coins=frozenset(coins),
         machines=tuple(names),
+        paces={one["name"]: one.get("every_hours", 1) for one in entry["machines"]},
         venue=entry["venue"],
         authorities={one["url"]: one["roots"] for one in entry["authorities"]},
         previous=previous and _previous_checkpoint(previous, season, key.named(f"{league}/{previous['season']}")),

@@ -10,7 +10,9 @@ from league_verify.decisions import play_decisions
 from league_verify.encoding import DAY, HOUR, Entry, is_text, is_time, seconds_of
 from league_verify.faults import Fault
 from league_verify.fills import Fills
+from league_verify.guests import play_guests
 from league_verify.log import Log
+from league_verify.predictions.scores import Scores
 from league_verify.prices import LedgerPrices
 from league_verify.quotes import Quotes, check_estimates, play_quotes
 from league_verify.readings import play_brakes, play_gap, play_reading
@@ -28,10 +30,12 @@ class Play:
         stamps: Stamps,
         sheets: Sheets,
         prices: LedgerPrices | None,
+        scores: Scores | None,
         on_accepted: Callable[[Entry], None] | None = None,
     ) -> None:
         self._log, self._season, self._cursor = log, season, Cursor(log, on_accepted)
         self._blobs, self._stamps, self._sheets, self._prices = blobs, stamps, sheets, prices
+        self._scores = scores
         self._quotes: Quotes | None = None
 
     def steps(self) -> Iterator[int]:
@@ -84,11 +88,15 @@ class Play:
             self._prices.add_candles(season.hour, first["seq"], season.candles)
         if read:
             self._sheets.reading(first, season)
+        if read and self._scores:
+            self._scores.read(season.hour, season.candles)
         if not season.ended:
             if season.hour > season.opening.start and (season.hour - season.opening.start) % DAY == 0:
                 cursor.take("day_close", **close_day(season))
             for machine in season.machines if read else ():
                 play_brakes(cursor, season, machine)
+            if read:
+                play_guests(cursor, season)
         return first
 
     def _decide(self, read_at: int) -> bool:
@@ -98,6 +106,8 @@ class Play:
             season.mishaps["gaps"] += 1
             return False
         play_decisions(cursor, season, read_at, self._blobs.check)
+        if self._scores:
+            self._scores.seal(season)
         if season.opening.on_the_clock:
             cursor.require_checkpoint("this seal")
         return True

@@ -13,6 +13,7 @@ from league_verify.doubt.sentences import (
 )
 from league_verify.encoding import Entry
 from league_verify.faults import Fault, printable, shown
+from league_verify.predictions.text import prediction_blocks
 
 _OUTLIERS_SHOWN = 20
 _MODES = {
@@ -52,6 +53,8 @@ class Report:
     doubt: Entry | None = None
     """None for a replay, whose prices were all known beforehand."""
     doubt_details: Entry | None = None
+    predictions: Entry | None = None
+    """By question. None for a season of format 1, which took none."""
     rerun: list[Entry] = field(default_factory=list)
     """Filled by `league verify --rerun`, which needs the league's sandbox. Each has a `summary` for people."""
 
@@ -68,6 +71,7 @@ class Report:
         blocks.append(_listed("Played again", [one["summary"] for one in self.rerun]))
         blocks += [_listed("Proved", self.proved), _listed("Not proved", self.not_proved), self._table()]
         blocks += self._doubt()
+        blocks += prediction_blocks(self.predictions) if self.ok and self.predictions else []
         blocks.append(textwrap.wrap(self.notice, 100))
         return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from decimal import Decimal, localcontext
 from pathlib import Path
 
@@ -22,9 +23,11 @@ from league_verify.encoding import HOUR, Entry
 from league_verify.faults import Fault, UsageError, shown
 from league_verify.limits import Limits
 from league_verify.log import Log, entry_in, opened
-from league_verify.notes import Key, NoteError, parse_key
+from league_verify.notes import Checkpoint, Key, NoteError, parse_key
 from league_verify.opening import Opening, changed_rules, read_opening, require_known_format
 from league_verify.play import Play
+from league_verify.predictions.outside import add_outside_scores
+from league_verify.predictions.scores import Scores
 from league_verify.pricefiles import PriceFiles
 from league_verify.prices import DEFAULT_TOLERANCE, LedgerPrices, Outside
 from league_verify.remote import Site
@@ -77,6 +80,7 @@ def verify(
         report.fault = Fault("verifier", None, f"the verifier could not go on: {shown(repr(error))}")
     if report.fault and not report.prices:
         report.proved, report.standings, report.doubt, report.doubt_details = [], None, None, None
+        report.predictions = None
         report.not_proved = ["Anything: do not rely on this season's results, as they were given to you."]
     return report
 
@@ -101,6 +105,19 @@ def _option_file(path: Path) -> bytes:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
 
 
+@dataclass
+class _Played:
+    """What is noted as the entries go by."""
+
+    blobs: Blobs
+    stamps: Stamps
+    sheets: Sheets
+    prices: LedgerPrices | None
+    orders: Orders
+    scores: Scores | None
+    announced: tuple[Entry, int] | None = None  # the standings at the size that was announced, and the diary's days
+
+
 class _Verification:
     def __init__(self, report: Report, pinned: Key | None, season: int | None, witnesses: list[Witness]) -> None:
         self.report, self.pinned, self.wanted_season, self.witnesses = report, pinned, season, witnesses
@@ -109,7 +126,7 @@ class _Verification:
 
     def run(self, source: Source, outside: Outside | None, tolerance: Decimal) -> None:
         report, log = self.report, Log(source)
-        site, files = (source if isinstance(source, Site) else None), (source if isinstance(source, Files) else None)
+        site = source if isinstance(source, Site) else None
         require_known_format(log.first_line)
         season = Season(opening := read_opening(entry_in(log.first_line.removesuffix(b"\n"), 0)))
         self._identify(opening, site)
@@ -122,58 +139,67 @@ class _Verification:
         log.start(opening.key)
         report.size, report.checkpoint = log.latest.size, log.latest.note
 
-        blobs, kept, orders = Blobs(source), LedgerPrices() if outside or leaves else None, Orders(opening)
-        sheets = Sheets(files if source.announces else None, opening.mode)
-        stamps = Stamps(opening, blobs, self.roots)
-        announced_size = source.document("standings").get("size") if site else log.latest.size
-        announced: tuple[Entry, int] | None = None
+        played = self._play(source, log, season, compared=outside is not None)
+        if site and earlier:
+            _check_site(site, earlier, log, opening)
+        report.witnesses = [witness.check(log, season, source, site is not None) for witness in self.witnesses]
+        rows, cosigned = source.rows("cosignatures", log.latest.size), Cosigned()
+        report.cosignatures = check_cosignatures(rows, log.checkpoints, season, cosigned)
+        self._check_announcements(source, season, played.announced, earlier.size if earlier else 0)
+        played.sheets.finish()
+        if isinstance(source, Files) and (strays := source.strays(played.blobs.checked)):
+            report.not_proved.append(f"Anything in these unknown files: {shown(strays, 300)}.")
+        report.standings, report.stamps = standings_of(season, log.latest.size), _stamp_summary(played.stamps, season)
+        report.predictions = played.scores.table() if played.scores else None
+
+        copy = KeptOutside(outside, opening) if outside else None
+        if copy and played.prices:
+            report.prices = played.prices.compare(opening.coins, copy, tolerance)
+        if leaves:
+            trust = self._trust(opening, cosigned, leaves.cosigned(season.state == "open"))
+            self._weigh_doubt(season, played, trust, copy)
+        describe(report, season)
+        if report.prices and (outliers := report.prices["outliers"]):
+            raise Fault("prices", outliers[0]["seq"], f"prices that differ from the outside copy: {len(outliers):,}")
+
+    def _play(self, source: Source, log: Log, season: Season, *, compared: bool) -> _Played:
+        opening, blobs, live = season.opening, Blobs(source), season.opening.on_the_clock
+        played = _Played(
+            blobs,
+            Stamps(opening, blobs, self.roots),
+            Sheets(source if isinstance(source, Files) and source.announces else None, opening.mode),
+            LedgerPrices() if compared or live else None,
+            Orders(opening),
+            Scores(opening, keep_answers=compared and live) if opening.format > 1 else None,
+        )
+        note = played.orders.note if live else None
+        play = Play(log, season, blobs, played.stamps, played.sheets, played.prices, played.scores, note)
+        announced_size = source.document("standings").get("size") if isinstance(source, Site) else log.latest.size
         try:
-            for size in Play(log, season, blobs, stamps, sheets, kept, orders.note if leaves else None).steps():
+            for size in play.steps():
                 if size == announced_size:
-                    announced = standings_of(season, size), len(season.diary)
+                    played.announced = standings_of(season, size), len(season.diary)
         except Fault as fault:
             if fault.seq is not None:
                 log.confirm(fault.seq)
             raise
         finally:
-            stamps.open_tokens(log.vouched)  # a bad one is an earlier fault than any that stopped the play
-        report.proved += [
+            played.stamps.open_tokens(log.vouched)  # a bad one is an earlier fault than any that stopped the play
+        self.report.proved += [
             f"All {log.latest.size:,} entries are signed by that key, and its {len(log.checkpoints):,} checkpoints "
             "only ever add to each other.",
             "Played again from the prices and decisions alone, the rules give every other entry and leave none out: "
             "each value, fill, fee, refusal, brake, birth, death, day and result.",
         ]
-
-        if earlier and log.roots_wanted[earlier.size] != earlier.root:
-            raise Fault("fork", None, "the site's ledger does not extend the checkpoint that it gave a moment before")
-        if site:
-            _check_link(site, opening)
-        report.witnesses = [witness.check(log, season, source, site is not None) for witness in self.witnesses]
-        rows, cosigned = source.rows("cosignatures", log.latest.size), Cosigned()
-        report.cosignatures = check_cosignatures(rows, log.checkpoints, season, cosigned)
-        self._check_announcements(source, season, announced, earlier.size if earlier else 0)
-        sheets.finish()
-        if files and (strays := files.strays(blobs.checked)):
-            report.not_proved.append(f"Anything in these unknown files: {shown(strays, 300)}.")
-        report.standings, report.stamps = standings_of(season, log.latest.size), _stamp_summary(stamps, season)
-        copy = KeptOutside(outside, opening) if outside else None
-        if copy and kept:
-            report.prices = kept.compare(opening.coins, copy, tolerance)
-        if leaves and kept:
-            trust = self._trust(opening, cosigned, leaves.cosigned(season.state == "open"))
-            self._weigh_doubt(season, orders, trust, copy, kept)
-        describe(report, season)
-        if report.prices and (outliers := report.prices["outliers"]):
-            raise Fault("prices", outliers[0]["seq"], f"prices that differ from the outside copy: {len(outliers):,}")
+        return played
 
     def _trust(self, opening: Opening, of_season: Cosigned, of_log: Cosigned) -> Trust:
         own = {str(witness.path): witness.receipts() for witness in self.witnesses}
         return choose_trust(self.policy, opening.key.named(opening.league), of_season, of_log, own)
 
-    def _weigh_doubt(
-        self, season: Season, orders: Orders, trust: Trust, copy: KeptOutside | None, kept: LedgerPrices
-    ) -> None:
-        report, outside = self.report, copy.coins if copy else {}
+    def _weigh_doubt(self, season: Season, played: _Played, trust: Trust, copy: KeptOutside | None) -> None:
+        report, outside, orders, kept = self.report, copy.coins if copy else {}, played.orders, played.prices
+        assert kept is not None
         reckoning = Reckoning(
             orders, trust.witnessed, outside, lambda coin: FairPrices({HOUR: kept.hourly(coin)}, season.opening)
         )
@@ -181,6 +207,10 @@ class _Verification:
         report.doubt, report.doubt_details = judge_doubt(
             orders, reckoning, trust, report.standings or {}, season.benchmark_value, verifies=verifies
         )
+        if report.predictions and played.scores and copy:
+            candles = {coin: prices.hourly for coin, prices in outside.items()}
+            is_trusted = verifies and trust.policy == "reader"
+            add_outside_scores(report.predictions, played.scores.sealed, candles, reckoning.in_time, is_trusted)
 
     def _identify(self, opening: Opening, site: Site | None) -> None:
         report, key = self.report, opening.key.named(opening.league)
@@ -228,8 +258,10 @@ class _Verification:
             self.report.not_proved.append(f"Anything in these unknown fields: {shown(sorted(unknown), 300)}.")
 
 
-def _check_link(site: Site, opening: Opening) -> None:
-    """An abandoned season's last entries are lost, so the site may have less of it than the link names."""
+def _check_site(site: Site, earlier: Checkpoint, log: Log, opening: Opening) -> None:
+    if log.roots_wanted[earlier.size] != earlier.root:
+        raise Fault("fork", None, "the site's ledger does not extend the checkpoint that it gave a moment before")
+    # An abandoned season's last entries are lost, so the site may have less of it than the link names.
     if (previous := opening.previous) and opening.previous_ending != "abandoned":
         number = int(previous.origin.rpartition("/")[2])
         served = opened(site.note_of(number), opening.key.named(previous.origin), f"season {number}'s checkpoint")

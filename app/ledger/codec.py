@@ -1,4 +1,4 @@
-r"""Entries as bytes, format 1.
+r"""Entries as bytes, in formats 1 and 2.
 
 An entry is one JSON object in UTF-8, with its keys sorted and no whitespace. It holds no floats: decimals are strings
 of digits and a point, and times are whole seconds in UTC. The tree's leaf is those bytes; a file adds `\n`.

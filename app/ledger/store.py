@@ -14,7 +14,7 @@ from app.ledger import codec, merkle, tables
 from app.ledger.blobs import PUBLIC_KINDS, Blob
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.database import Database
-from app.rules.entries import Answer, Entry, Fault, SeasonClose, SeasonOpen, SeasonStop
+from app.rules.entries import Entry, SeasonClose, SeasonOpen, SeasonStop, WithCalls
 from app.rules.fold import fold
 from app.rules.records import LIVE_MODES, Mode
 from app.rules.season import Season
@@ -122,10 +122,10 @@ class Store:
         found = map(codec.decode, filter(names_it, self.lines(season, start, stop)))
         return (entry for entry in found if isinstance(entry, kind))
 
-    def entries_with_calls(self, season: int) -> Iterator[Answer | Fault]:
+    def entries_with_calls(self, season: int) -> Iterator[WithCalls]:
         """Those that record a call to a language model."""
         found = (codec.decode(line) for line in self.lines(season) if b'"calls":[{' in line)
-        return (entry for entry in found if isinstance(entry, Answer | Fault))
+        return (entry for entry in found if isinstance(entry, WithCalls))
 
     def entries_at(self, season: int, seqs: Sequence[int]) -> list[Entry]:
         column = tables.entries.c

@@ -90,9 +90,14 @@ def lay_out(roster: Roster, season_folder: Path, private: Sequence[Path] = ()) -
         try:
             programs.append(_program(entrant, blobs[entrant.snapshot], sdk_folder(entrant.sdk), base, limits, private))
         except (BadInput, runtime.NotThere) as error:
-            logging.getLogger(__name__).error("%s can't be started: %s", entrant.name, error)
-            programs.append(Program(entrant.name, base, base / _LOG, obstacle=lambda: "this server can't run it"))
+            programs.append(unstartable(entrant.name, season_folder, error))
     return programs
+
+
+def unstartable(name: str, season_folder: Path, error: Exception) -> Program:
+    logging.getLogger(__name__).error("%s can't be started: %s", name, error)
+    base = season_folder / name
+    return Program(name, base, base / _LOG, obstacle=lambda: "this server can't run it")
 
 
 def _unpack_sdk(sdk: Blob, season_folder: Path) -> Path:

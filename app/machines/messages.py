@@ -42,7 +42,7 @@ def line(message: Mapping[str, object]) -> bytes:
 
 def start(season: Season, name: str, history: msgspec.Raw) -> bytes:
     opening = season.opening
-    model = next(entrant.model for entrant in opening.machines if entrant.name == name)
+    model = season.entrant(name).model
     return line(
         {
             "type": "start",
@@ -53,6 +53,7 @@ def start(season: Season, name: str, history: msgspec.Raw) -> bytes:
             "coins": opening.coins,
             "language": opening.language,
             "model": model and {"name": model.name},
+            "guest": name in season.guests,
             "history": history,
         }
     )
@@ -64,6 +65,8 @@ def answer(text: str | None, error: str | None) -> bytes:
 
 def hour(season: Season, name: str, candles: msgspec.Raw, *, with_progress: bool = False) -> bytes:
     """For a season that has just had its reading."""
+    if name in season.guests:
+        return line({"type": "hour", "time": season.hour, "candles": candles, "robots": [], "results": []})
     machine, values, robots = season.machines[name], season.values[name], []
     for robot, account, earned in _accounts(machine, season.rules):
         breeds = "true" if earned and may_breed(season, machine, robot) else "false"

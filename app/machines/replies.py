@@ -2,16 +2,23 @@
 
 import json
 import re
+from collections.abc import Container
+from datetime import datetime
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from functools import lru_cache
+from typing import Any, get_args
 
 from app.rules.book import Rules
-from app.rules.money import MAX_DIGITS, down, trimmed, within_limits
-from app.rules.records import Decision, FaultCause, Malformed
+from app.rules.money import MAX_DIGITS, down, trimmed, up, within_limits
+from app.rules.records import QUESTIONS, Answered, Decision, FaultCause, Malformed, ModelCall, ModelFailure, Predictions
+from app.rules.season import Season
 
 MAX_DECISIONS = 256
 MAX_NAME_CHARACTERS = 40
 _MAX_NUMBER_CHARACTERS = 2 * MAX_DIGITS + 2
+_PROBLEMS_NAMED = 3  # so that refused predictions add little to the ledger, whatever is sent
+_MODEL_FAILURES = get_args(ModelFailure)
+_HALF = Decimal("0.5")
 _NOT_A_NUMBER = Decimal("NaN")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -50,6 +57,67 @@ def parse_line(line: bytes) -> dict[str, Any]:
     if not isinstance(message, dict) or end != len(sent):
         raise Misbehaved("nonsense", f"a line is not a JSON object: {line[:80].decode(errors='replace')!r}")
     return message
+
+
+def parse_answer(
+    message: dict[str, Any], hour: str, season: Season, at: datetime, calls: tuple[ModelCall, ...] = ()
+) -> Answered:
+    """A `decisions` message."""
+    decisions, sent = parse_decisions(message, hour, season.rules), message.get("predictions")
+    predictions, refused = (None, None) if sent is None else parse_predictions(sent, season.with_candle)
+    failure = message.get("model_failure")
+    return Answered(
+        at=at,
+        decisions=decisions,
+        calls=calls,
+        predictions=predictions,
+        refused_predictions=refused,
+        model_failure=failure if failure in _MODEL_FAILURES else None,
+    )
+
+
+def parse_predictions(sent: object, coins: Container[str]) -> tuple[Predictions, str | None]:
+    """Those that stand, and what is wrong with the first few of the others."""
+    if not isinstance(sent, dict):
+        return {}, '`predictions` must be an object such as {"BTC-USD": {"up": 0.55, "wider": 0.3}}'
+    standing: Predictions = {}
+    problems = []
+    for coin, answers in sent.items():
+        if coin not in coins:
+            problems.append(f"{_named(coin)} is not a coin of this hour's candles")
+        elif not isinstance(answers, dict):
+            problems.append(f"{coin} needs an object with `up` or `wider`")
+        else:
+            kept = {}
+            for question, value in answers.items():
+                if question not in QUESTIONS:
+                    problems.append(f"{_named(question)} is not a question: they are `up` and `wider`")
+                elif (probability := _probability(value)) is not None:
+                    kept[question] = probability
+                elif value is not None:
+                    problems.append(f"`{question}` for {coin} must be a number from 0 to 1")
+            if kept:
+                standing[coin] = kept
+    unnamed = len(problems) - _PROBLEMS_NAMED
+    return standing, "; ".join(problems[:_PROBLEMS_NAMED] + [f"and {unnamed} more"] * (unnamed > 0)) or None
+
+
+def _named(key: str) -> str:
+    return repr(text(key, MAX_NAME_CHARACTERS))
+
+
+def _probability(value: object) -> Decimal | None:
+    written = str(value) if isinstance(value, (Decimal, str)) else ""
+    return _probability_in(written) if len(written) <= _MAX_NUMBER_CHARACTERS else None
+
+
+@lru_cache(maxsize=4096)  # machines give the same few figures, 80 times an hour
+def _probability_in(written: str) -> Decimal | None:
+    """To 8 places, away from one half, so that it keeps its side."""
+    number = _number(written)
+    if number is None or not 0 <= number <= 1:
+        return None
+    return trimmed(up(number) if number > _HALF else down(number))
 
 
 def parse_decisions(message: dict[str, Any], hour: str, rules: Rules) -> tuple[Decision | Malformed, ...]:

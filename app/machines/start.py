@@ -7,7 +7,7 @@ from app.ledger.league import League
 from app.ledger.store import Store
 from app.machines.base import Machines, Translator
 from app.machines.enrolment.roster import Roster
-from app.machines.launch import lay_out
+from app.machines.launch import Program, lay_out, unstartable
 from app.machines.models.broker import Broker, ProviderBroker
 from app.machines.processes.pool import ProcessPool
 from app.rules.records import LIVE_MODES, Entrant
@@ -32,12 +32,23 @@ def start_machines(
     """
     opening, home = season.opening, league.home
     roster = stored_roster(league.store, opening.machines)
-    programs = lay_out(roster, home.machines / str(opening.season), [home.path])
-    if broker is None and any(entrant.model for entrant in opening.machines):
+    folder = home.machines / str(opening.season)
+    programs = lay_out(roster, folder, [home.path])
+
+    def guest_program(guest: Entrant) -> Program:
+        try:
+            return lay_out(stored_roster(league.store, (guest,)), folder, [home.path])[0]
+        except (BadInput, OSError) as error:  # no guest may cost the others their hour
+            return unstartable(guest.name, folder, error)
+
+    # A guest may bring a model to a season that had none.
+    if broker is None and (season.is_live or any(entrant.model for entrant in opening.machines)):
         # Outside the season's folder: a day's budget holds across a restart and into the next season.
         journal = home.path / "model-budgets" if opening.mode in LIVE_MODES else None
         broker = ProviderBroker(journal=journal, on_alert=on_alert)
-    return ProcessPool(programs, clock, patience_seconds, broker=broker, translator=translator)
+    return ProcessPool(
+        programs, clock, patience_seconds, broker=broker, translator=translator, guest_program=guest_program
+    )
 
 
 def stored_roster(store: Store, entrants: tuple[Entrant, ...]) -> Roster:

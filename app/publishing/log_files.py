@@ -15,7 +15,7 @@ from app.publishing.folder import Folder
 from app.publishing.record import Contents, Piece
 from app.publishing.renderer import Renderer
 from app.reports.export import public_blob_hashes
-from app.rules.entries import Answer, Fault, Stamp
+from app.rules.entries import WITH_CALLS, Stamp
 from app.web.log.index import log_index
 from league_verify.published import file_of_hash
 
@@ -34,7 +34,7 @@ class LogFiles:
     async def add_season(self, number: int, size: int) -> None:
         store, log = self._store, f"/api/log/{number}"
         held = max((last for last, _ in self.contents.lists.get(f"{log}/entries", ())), default=0)
-        for digest in public_blob_hashes(store.entries_of((Answer, Fault, Stamp), number, held, size)):
+        for digest in public_blob_hashes(store.entries_of((*WITH_CALLS, Stamp), number, held, size)):
             if blob := store.blob(digest):
                 self._keep(blob.data)
 

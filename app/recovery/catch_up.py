@@ -58,7 +58,9 @@ def named_blobs(entries: Iterable[Entry]) -> dict[str, BlobKind]:
     for entry in entries:
         if isinstance(entry, SeasonOpen):
             named |= {digest: "snapshot" for each in entry.machines for digest in (each.snapshot, each.sdk)}
-        elif isinstance(entry, kinds.Answer | kinds.Fault):
+        elif isinstance(entry, kinds.GuestJoin):
+            named |= dict.fromkeys((entry.entrant.snapshot, entry.entrant.sdk), "snapshot")
+        elif isinstance(entry, kinds.WithCalls):
             named |= {call.conversation: "conversation" for call in entry.calls}
         elif isinstance(entry, kinds.Stamp):
             named |= {entry.token: "stamp", entry.certificate: "certificate"}

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from app.ledger import notices
 from app.ledger.league import League
 from app.machines.base import Machines, Question, Replies
+from app.machines.enrolment.roster import Roster
 from app.machines.folders import remove_tree
 from app.machines.start import start_machines
 from app.market.base import Market
@@ -42,6 +43,7 @@ class LiveSetup:
     on_upcoming: Callable[[Plan], None] | None = None
     after_signing: Callable[[], None] | None = None
     on_archive_failure: Callable[[str], None] | None = None
+    next_roster: Callable[[], Roster | None] | None = None  # whose newcomers join as guests; it must not keep the hour
 
 
 class _LazyMachines:
@@ -122,6 +124,7 @@ class LiveLeague:
             machines=self._machines,
             stamper=setup.stamper(season.opening),
             on_entries=setup.on_entries,
+            next_roster=setup.next_roster,
         )
 
     def _play(self) -> datetime | None:

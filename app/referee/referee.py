@@ -9,9 +9,10 @@ from app.ledger.blobs import Blob
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.log import Log
 from app.machines.base import History, Machines, Question, Replies
+from app.machines.enrolment.roster import Roster
 from app.market.base import Market
-from app.rules import closing, decisions, fills, reading
-from app.rules.entries import Entry
+from app.rules import closing, decisions, fills, guests, reading
+from app.rules.entries import Entry, GuestJoin
 from app.rules.records import Answered, Candle, Quote
 from app.rules.season import Season
 from app.rules.step import Step
@@ -63,10 +64,12 @@ class Referee:
         machines: Machines,
         stamper: Stamper | None = None,
         on_entries: Callable[[Season, Sequence[Entry]], None] | None = None,
+        next_roster: Callable[[], Roster | None] | None = None,
     ) -> None:
         self.season = season
         self._log, self._clock, self._market, self._machines = log, clock, market, machines
         self._stamper, self._on_entries = stamper, on_entries
+        self._next_roster = next_roster
         self._hand = _InHand(season.hour)
 
     def due(self) -> datetime | None:
@@ -120,9 +123,19 @@ class Referee:
         # Once the answers are overdue, a reading would trip brakes for an hour that can only be a gap.
         in_time = now < season.after_close(season.rules.answers_by_seconds)
         if hand.candles is not None and hand.read_at is not None and hand.read_at <= until and in_time:
-            self._append(reading.read(season, hand.candles, hand.read_at))
+            step = reading.read(season, hand.candles, hand.read_at)
+            self._append(step, self._seat_guests(step))
         else:
             self._append(reading.gap(season, "missed"))
+
+    def _seat_guests(self, step: Step) -> list[Blob]:
+        """Gives the snapshots of those that joined."""
+        may_change = step.season.phase == "decisions" and guests.takes_guests(step.season)
+        if not (may_change and self._next_roster and (roster := self._next_roster())):
+            return []
+        guests.seat_guests(step, roster.entrants, undecided={name for name, _ in roster.left_out})
+        joined = [entry.entrant for entry in step.entries if isinstance(entry, GuestJoin)]
+        return [blob for blob in roster.blobs if any(blob.hash in (each.snapshot, each.sdk) for each in joined)]
 
     def _decide(self, now: datetime) -> None:
         season, hand = self.season, self._hand

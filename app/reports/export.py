@@ -18,7 +18,7 @@ from app.reports.diary import diary
 from app.reports.labels import MODE_LABELS, demo_labels, notice
 from app.reports.pretty import pretty_json
 from app.reports.standings import standings
-from app.rules.entries import Answer, DayClose, Entry, Fault, Fill, Reading, SeasonOpen, Stamp, WriteOff
+from app.rules.entries import WITH_CALLS, DayClose, Entry, Fill, Reading, SeasonOpen, Stamp, WithCalls, WriteOff
 from app.system.errors import BadInput
 from app.system.files import durable_file
 
@@ -52,7 +52,7 @@ def _blob_hashes(entries: Iterable[Entry]) -> Iterator[str]:
     seen: set[bytes] = set()
     for entry in entries:
         named: Iterable[str | None] = ()
-        if isinstance(entry, Answer | Fault):
+        if isinstance(entry, WithCalls):
             named = (call.conversation for call in entry.calls)
         elif isinstance(entry, Stamp):
             named = entry.token, entry.certificate
@@ -77,7 +77,7 @@ class Export:
         for name in ExportFile:
             yield name, self.pieces(name)
         yield from league_log_files.log_files(self._store, self._number, self._size)
-        for digest in _blob_hashes(self._entries(Answer, Fault, Stamp)):
+        for digest in _blob_hashes(self._entries(*WITH_CALLS, Stamp)):
             if blob := self._store.blob(digest):
                 yield f"{_BLOBS}/{digest}", [blob.data]
 
@@ -158,7 +158,7 @@ def is_archived(store: Store, number: int, folder: Path) -> bool:
             held = set(archive.namelist())
     except (FileNotFoundError, zipfile.BadZipFile):
         return False
-    named = _blob_hashes(store.entries_of((Answer, Fault, Stamp), number))
+    named = _blob_hashes(store.entries_of((*WITH_CALLS, Stamp), number))
     return not any(store.blob(digest) for digest in named if f"{_BLOBS}/{digest}" not in held)
 
 

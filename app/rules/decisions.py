@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from datetime import datetime
 from hashlib import sha256
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
-from app.rules.entries import Answer, Fault, Refusal, Seal, SitOut, Stamp
+from app.rules.entries import Answer, Fault, GuestAnswer, Refusal, Seal, SitOut, Stamp
 from app.rules.money import exact
-from app.rules.records import Answered, Decision, Failed, Malformed, RefusalCause, Reply
+from app.rules.records import Answered, Decision, Failed, Malformed, ModelFailure, RefusalCause, Reply
 from app.rules.season import Machine, Season
 from app.rules.step import OutOfTurn, Step
 
@@ -23,12 +24,13 @@ def machine_seed(season_seed: int, name: str) -> int:
 
 
 def to_ask(season: Season) -> list[str]:
-    """The machines that are not sitting out this hour."""
-    return [
+    """The machines that are not sitting out this hour, and the guests."""
+    playing = [
         name
         for name, machine in season.machines.items()
         if machine.sits_out_until is None or season.hour > machine.sits_out_until
     ]
+    return [*playing, *season.guests]
 
 
 @exact
@@ -39,15 +41,15 @@ def seal(season: Season, replies: Mapping[str, Reply], at: datetime) -> Step:
         raise OutOfTurn(f"a seal at {at} is outside its window")
     asked, due = to_ask(season), season.after_close(season.rules.answers_by_seconds)
     for name, machine in season.machines.items():
-        reply = replies[name] if name in asked else None
+        reply = _in_time(replies[name], due) if name in asked else None
         if reply is None:
             step.record(SitOut(hour=step.hour, machine=name))
         elif isinstance(reply, Failed):
             _record_fault(step, machine, reply)
-        elif reply.at > due:
-            _record_fault(step, machine, Failed(cause="late", detail="answered after the deadline", calls=reply.calls))
         else:
             _record_answer(step, machine, reply)
+    for name in season.guests:
+        step.record(_guest_answer(step.hour, name, _in_time(replies[name], due)))
     step.record(Seal(hour=step.hour, at=at))
     return step
 
@@ -60,6 +62,30 @@ def stamp(season: Season, authority: str, time: datetime, token: str, certificat
         raise OutOfTurn("a time-stamp comes once, between a seal and its fills")
     step.record(Stamp(hour=step.hour, size=size, authority=authority, time=time, token=token, certificate=certificate))
     return step
+
+
+def _in_time(reply: Reply, due: datetime) -> Reply:
+    is_late = isinstance(reply, Answered) and reply.at > due
+    return Failed(cause="late", detail="answered after the deadline", calls=reply.calls) if is_late else reply
+
+
+def _model_failure(reply: Answered) -> ModelFailure | None:
+    """The league knows when every call failed. Only the machine knows what it could read."""
+    if not reply.calls:
+        return None
+    return reply.model_failure or ("call_failed" if all(call.error for call in reply.calls) else None)
+
+
+def _guest_answer(hour: datetime, name: str, reply: Reply) -> GuestAnswer:
+    answer = GuestAnswer(hour=hour, guest=name, predictions={}, calls=reply.calls)
+    if isinstance(reply, Failed):
+        return replace(answer, fault=reply.cause, detail=reply.detail)
+    return replace(
+        answer,
+        predictions=reply.predictions or {},
+        model_failure=_model_failure(reply),
+        detail=reply.refused_predictions,
+    )
 
 
 def _record_fault(step: Step, machine: Machine, reply: Failed) -> None:
@@ -92,11 +118,19 @@ def _record_answer(step: Step, machine: Machine, reply: Answered) -> None:
             )
         else:
             standing[sent.robot] = sent
-    step.record(
-        Answer(hour=hour, machine=name, at=max(reply.at, hour), decisions=tuple(standing.values()), calls=reply.calls)
+    answer = Answer(
+        hour=hour, machine=name, at=max(reply.at, hour), decisions=tuple(standing.values()), calls=reply.calls
     )
+    takes_predictions = step.season.opening.takes_predictions
+    if takes_predictions and (reply.predictions or reply.calls):
+        answer = replace(answer, predictions=reply.predictions or UNSET, model_failure=_model_failure(reply) or UNSET)
+    step.record(answer)
     for refusal in _within_budget(refusals):
         step.record(refusal)
+    if takes_predictions and (detail := reply.refused_predictions):
+        step.record(
+            Refusal(hour=hour, machine=name, robot=None, of="prediction", cause="bad_prediction", detail=detail)
+        )
 
 
 def _within_budget(refusals: list[Refusal]) -> list[Refusal]:

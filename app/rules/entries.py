@@ -30,7 +30,8 @@ from app.rules.records import (
     Side,
 )
 
-FORMAT = 1
+FORMAT = 2
+"""That of a new season. It adds predictions, guests and `model_failure` to format 1, and changes nothing."""
 
 
 class Entry(Struct, frozen=True, kw_only=True, gc=False, tag_field="kind"):
@@ -53,6 +54,11 @@ class SeasonOpen(Entry, frozen=True, kw_only=True, tag="season_open"):
     address: str | None = None
     authorities: tuple[Authority, ...] = ()
     previous: Previous | None = None
+
+    @property
+    def takes_predictions(self) -> bool:
+        """And guests. A season ends in the format in which it opened."""
+        return self.format >= 2
 
 
 class HourEntry(Entry, frozen=True, kw_only=True):
@@ -114,10 +120,33 @@ class SitOut(MachineEntry, frozen=True, kw_only=True, tag="sit_out"):
 
 class Refusal(MachineEntry, frozen=True, kw_only=True, tag="refusal"):
     robot: str | None
-    of: Literal["decision", "order", "birth"]
+    of: Literal["decision", "order", "birth", "prediction"]
     cause: RefusalCause
     decision: Decision | None = None
     detail: str | None = None
+
+
+class GuestJoin(HourEntry, frozen=True, kw_only=True, tag="guest_join"):
+    entrant: Entrant
+
+
+class GuestLeave(HourEntry, frozen=True, kw_only=True, tag="guest_leave"):
+    guest: str
+
+
+class GuestAnswer(HourEntry, frozen=True, kw_only=True, tag="guest_answer"):
+    """A guest's hour, whatever came of it. It has no robots, so it is no `MachineEntry`."""
+
+    guest: str
+    predictions: Predictions
+    calls: tuple[ModelCall, ...] = ()
+    model_failure: ModelFailure | None = None
+    fault: FaultCause | None = None
+    detail: str | None = None  # of the fault, or of the predictions that were refused
+
+    @property
+    def machine(self) -> str:
+        return self.guest
 
 
 class Seal(HourEntry, frozen=True, kw_only=True, tag="seal"):
@@ -220,6 +249,10 @@ class SeasonStop(HourEntry, frozen=True, kw_only=True, tag="season_stop"):
     reason: str
 
 
+WithCalls = Answer | Fault | GuestAnswer
+WITH_CALLS = (Answer, Fault, GuestAnswer)
+"""The kinds that record calls to a language model."""
+
 AnyEntry = (
     SeasonOpen
     | Reading
@@ -231,6 +264,9 @@ AnyEntry = (
     | Fault
     | SitOut
     | Refusal
+    | GuestJoin
+    | GuestLeave
+    | GuestAnswer
     | Seal
     | Stamp
     | Quotes

@@ -187,6 +187,26 @@ def _expiry(season: Season, entry: kinds.Expiry) -> Season:
     return _put(season, _told(machine, entry, expiries=machine.expiries + 1))
 
 
+@_on(kinds.GuestJoin)
+def _guest_join(season: Season, entry: kinds.GuestJoin) -> Season:
+    name = entry.entrant.name
+    guests = dict(sorted((season.guests | {name: entry.entrant}).items()))
+    former = {other: entrant for other, entrant in season.former_guests.items() if other != name}
+    return replace(season, guests=guests, former_guests=former)
+
+
+@_on(kinds.GuestLeave)
+def _guest_leave(season: Season, entry: kinds.GuestLeave) -> Season:
+    guests = {name: entrant for name, entrant in season.guests.items() if name != entry.guest}
+    former = season.former_guests | {entry.guest: season.guests[entry.guest]}
+    return replace(season, guests=guests, former_guests=former)
+
+
+@_on(kinds.GuestAnswer)
+def _guest_answer(season: Season, entry: kinds.GuestAnswer) -> Season:
+    return season
+
+
 @_on(kinds.Seal)
 def _seal(season: Season, entry: kinds.Seal) -> Season:
     return replace(season, phase="fills", sealed_size=entry.seq + 1)

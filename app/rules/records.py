@@ -29,6 +29,7 @@ RefusalCause = Literal[
     "place_taken",
     "child_coin_no_candle",
     "stake_too_small",
+    "bad_prediction",
 ]
 
 LIVE_MODES: tuple[Mode, ...] = ("live", "trial")

@@ -10,7 +10,7 @@ from msgspec import field
 from app.rules.book import DAY, Rules, span
 from app.rules.entries import Entry, SeasonClose, SeasonOpen, SeasonStop
 from app.rules.money import ZERO, down, exact
-from app.rules.records import LIVE_MODES, Decision, Record, RobotRef
+from app.rules.records import LIVE_MODES, Decision, Entrant, Record, RobotRef
 
 Status = Literal["active", "cooling", "dead"]
 Phase = Literal["reading", "decisions", "fills", "over"]
@@ -133,6 +133,8 @@ class Season(Record, frozen=True, kw_only=True):
     closing_tries: int = 0
     written_off: bool = False
     timed_out: bool = False
+    guests: dict[str, Entrant] = field(default_factory=dict)  # those that are asked now, by name, sorted
+    former_guests: dict[str, Entrant] = field(default_factory=dict)
     ending: SeasonClose | SeasonStop | None = None
 
     @property
@@ -146,6 +148,10 @@ class Season(Record, frozen=True, kw_only=True):
     @property
     def coverage(self) -> Fraction:
         return Fraction(self.covered_hours, self.counted_hours) if self.counted_hours else Fraction(1)
+
+    def entrant(self, name: str) -> Entrant:
+        """A machine, or a guest."""
+        return self.guests.get(name) or next(each for each in self.opening.machines if each.name == name)
 
     def day_of(self, hour: datetime) -> int:
         """The day, from 1, that the hour from `hour` belongs to. The closing sale belongs to the last."""

@@ -36,6 +36,7 @@ REFUSALS: dict[RefusalCause, str] = {
     "not_a_hunter_coin": N_("hunters can't trade that coin"),
     "place_taken": N_("that coin's place at the desk was taken"),
     "child_coin_no_candle": N_("the child's coin had no candle"),
+    "bad_prediction": N_("the prediction is not a probability for a coin and a question of that hour"),
     "stake_too_small": N_("the child's stake would be too small"),
 }
 SOURCES: dict[QuoteSource, str] = {

@@ -15,7 +15,7 @@ from app.witness.alarm import Alarm, AlarmKind
 from app.witness.record import SeasonRecord, Time
 from league_verify.notes import NoteError, open_checkpoint
 
-FORMAT = 1
+FORMAT = 2
 _ENDINGS = {"season_close": "closed", "season_stop": "stopped"}
 
 Hash = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
@@ -128,6 +128,8 @@ class Audit:
 
         if entry.kind in ("answer", "fault", "sit_out"):
             self._answer(entry)
+        elif entry.kind in ("guest_join", "guest_leave", "guest_answer") and self._shut:
+            raise self._alarm("bad_seal", f"is about a guest at {iso(entry.hour)}, after that hour's seal or prices")
         elif entry.kind == "seal":
             if self._shut or self._answered != {machine.name for machine in opening.machines}:
                 raise self._alarm("bad_seal", "is not its hour's one seal, over one answer or miss from each machine")

@@ -11,7 +11,7 @@ import msgspec
 
 from app.machines import messages
 from app.machines.base import Machines, Question, Replies
-from app.machines.replies import Misbehaved, parse_decisions, parse_line
+from app.machines.replies import Misbehaved, parse_answer, parse_line
 from app.rules.births import has_earned
 from app.rules.records import Answered, Reply
 from app.rules.season import Robot
@@ -54,7 +54,7 @@ class Player:
         self._call(self.machine._on_start, message, FunctionChannel(self._model), None)
         self.started = True
 
-    def answer(self, question: Question, time: str, rows: dict[str, Any]) -> list[dict[str, Any]]:
+    def answer(self, question: Question, time: str, rows: dict[str, Any]) -> dict[str, Any]:
         season = question.season
         machine = season.machines[self.name]
         if machine.robots is self._told_of and not machine.results:
@@ -76,11 +76,10 @@ class Player:
             self._robots = [vars(robot).copy() for robot in message["robots"]]
             may_change = self._model or any(has_earned(robot, season.rules) for robot in machine.robots.values())
             self._told_of = None if may_change else machine.robots
-        answer = (
+        answer: dict[str, Any] = (
             self.machine.answer_hour(message) if self._around is None else self._call(self.machine.answer_hour, message)
         )
-        decisions: list[dict[str, Any]] = answer["decisions"]
-        return decisions
+        return answer
 
     def _call(self, method: Callable[..., Any], *arguments: object) -> Any:
         with self._around or nullcontext():
@@ -116,7 +115,8 @@ class InProcess:
                     if not player.started:
                         player.start(question, self._history(question, player.history_candles))
                     sent = player.answer(question, time, rows)
-                    replies.by_machine[name] = _read(sent, time, question, silence) if sent else silence
+                    is_silent = not sent["decisions"] and "predictions" not in sent
+                    replies.by_machine[name] = silence if is_silent else _read(sent, time, question, silence)
                 except Exception as error:
                     error.add_note(f"This was in the machine {name!r}, at {time}.")
                     raise
@@ -132,10 +132,10 @@ class InProcess:
         return self._histories[candles]
 
 
-def _read(sent: list[dict[str, Any]], time: str, question: Question, silence: Answered) -> Reply:
+def _read(sent: dict[str, Any], time: str, question: Question, silence: Answered) -> Reply:
     """Through JSON, so that a float becomes the very decimal that it would from a process."""
-    line = _encode({"time": time, "decisions": sent}).encode()
+    line = _encode(sent).encode()
     try:
-        return Answered(at=silence.at, decisions=parse_decisions(parse_line(line), time, question.season.rules))
+        return parse_answer(parse_line(line), time, question.season, silence.at)
     except Misbehaved as fault:
         raise ValueError(f"the league would count this answer as a fault: {fault.detail}") from None

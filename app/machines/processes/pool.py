@@ -1,7 +1,7 @@
 """A season's machines as processes, all asked at once from one thread, which never waits on any one of them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -16,9 +16,10 @@ from app.machines.models.broker import Broker
 from app.machines.processes import pipes
 from app.machines.processes.manager import ProcessManager
 from app.machines.processes.process import Process
-from app.machines.replies import Misbehaved, parse_decisions, parse_line
+from app.machines.replies import Misbehaved, parse_answer, parse_line
 from app.rules.book import HOUR
-from app.rules.records import Answered, Failed, ModelCall
+from app.rules.records import Answered, Entrant, Failed, ModelCall
+from app.rules.season import Season
 from app.system.clock import Clock, whole_second
 
 MIN_START_SECONDS = 3.0
@@ -51,17 +52,20 @@ class ProcessPool:
         *,
         broker: Broker | None = None,
         translator: Translator | None = None,
+        guest_program: Callable[[Entrant], Program] | None = None,
     ) -> None:
         """With `patience_seconds`, as in a replay, each answer gets that many real seconds, whatever the clock says."""
         self._programs = {program.name: program for program in programs}
         self._clock, self._patience, self._translator = clock, patience_seconds, translator
         self._background_calls = BackgroundCalls(broker) if broker else None
+        self._guest_program = guest_program
         self._manager = ProcessManager()
         self._running: dict[str, Process] = {}
         self._measured_at = 0.0
 
     def ask(self, question: Question) -> Replies:
         replies, hour = Replies(), msgspec.to_builtins(question.season.hour)  # as `messages` spells it
+        self._follow_guests(question.season)
         turns = self._open_turns(question, replies)
         waiting = turns
         try:
@@ -90,6 +94,14 @@ class ProcessPool:
         self._manager.close(_END_GRACE_SECONDS)
         if self._background_calls:
             self._background_calls.close()
+
+    def _follow_guests(self, season: Season) -> None:
+        """The machines that are playing go on undisturbed."""
+        for name in self._running.keys() & season.former_guests.keys():
+            self._manager.end(self._running.pop(name))
+        for name, entrant in season.guests.items():
+            if name not in self._programs and self._guest_program:
+                self._programs[name] = self._guest_program(entrant)
 
     def _open_turns(self, question: Question, replies: Replies) -> list[_Turn]:
         season, running = question.season, self._running
@@ -176,8 +188,8 @@ class ProcessPool:
         process, message = turn.process, parse_line(line)
         kind = message.get("type")
         if kind == "decisions" and process.ready:
-            decisions = parse_decisions(message, hour, question.season.rules)
-            turn.result = Answered(at=whole_second(self._clock.now()), decisions=decisions, calls=tuple(turn.calls))
+            at = whole_second(self._clock.now())
+            turn.result = parse_answer(message, hour, question.season, at, tuple(turn.calls))
         elif kind == "ready" and not process.ready:
             process.ready = True
             process.send(turn.hour_line)
@@ -193,7 +205,7 @@ class ProcessPool:
         turn.asks += 1
         if turn.asks > MAX_ASKS:
             raise Misbehaved("over_limit", f"over {MAX_ASKS} asks in one hour")
-        model = next(entrant.model for entrant in question.season.opening.machines if entrant.name == turn.name)
+        model = question.season.entrant(turn.name).model
         if model is None or self._background_calls is None:
             turn.process.send(_NO_MODEL)
             return

@@ -34,6 +34,7 @@ export class Books {
   #ending = null;
   #closes = new Map();
   #quotes = null;
+  #answersFor = null; // the hour that has been read, until its seal
   #fee;
   #benchmark;
 
@@ -48,6 +49,15 @@ export class Books {
         break;
       case "reading":
         this.#read(entry);
+        this.#answersFor = entry.hour;
+        break;
+      case "answer":
+      case "guest_answer":
+        must(entry.hour === this.#answersFor);
+        break;
+      case "seal":
+      case "gap":
+        this.#answersFor = null;
         break;
       case "quotes":
         this.#quotes = entry;

@@ -4,7 +4,7 @@ import { fromBase64, same } from "./crypto.js";
 import { isConsistent, leafHash, openCheckpoint, parseKey, rootOf } from "./log.js";
 import { Stop } from "./source.js";
 
-const FORMAT = 1;
+const FORMAT = 2;
 const MAX_ENTRIES = 2_000_000;
 const TRIES = 4;
 

@@ -1,0 +1,1 @@
+"""Scoring predictions: the questions, the hourly scores, their tally and its table."""
