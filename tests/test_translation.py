@@ -8,9 +8,10 @@ import pytest
 
 from app.mirror import words
 from app.operations.monitoring import news
+from app.predictions import words as predictions
 
 
-@pytest.mark.parametrize("module", [words, news])
+@pytest.mark.parametrize("module", [words, news, predictions])
 def test_every_phrase_has_spanish_with_the_same_placeholders(module):
     spanish = {english: forms[0] for (_, english), forms in module._CATALOGUE.messages("es").items()}
 

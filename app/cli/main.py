@@ -16,6 +16,7 @@ COMMANDS = {
     "run": "Run the live league and its site.",
     "replay": "Play a season over stored candles, and print the standings.",
     "standings": "Print a season's standings, from the ledger.",
+    "predictions": "Who predicts best, in a season or over all live seasons.",
     "compare": "Compare the machines: each one's model, result, cost and habits.",
     "export": "Write a season's public files to a folder.",
     "serve": "Serve the site and the API alone.",

@@ -9,7 +9,7 @@ from app.rules.money import MAX_DIGITS
 from app.rules.records import Candle, Question
 
 ANSWERED_AFTER = 2 * HOUR
-RULE_READINGS = 24
+RULE_LOOKS_BACK = 24 * HOUR  # over the readings that there were: a gap shortens the list
 # Enough digits to tell apart any two ratios of prices, so that widths compare exactly.
 _RATIO = Context(prec=8 * MAX_DIGITS)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from app.predictions.questions import ANSWERED_AFTER, RULE_READINGS, Shape, outcome, rule_of_thumb, shape
+from app.predictions.questions import ANSWERED_AFTER, RULE_LOOKS_BACK, Shape, outcome, rule_of_thumb, shape
 from app.rules import entries as kinds
 from app.rules.entries import Entry, SeasonOpen
 from app.rules.records import QUESTIONS, Entrant, Predictions, Question
@@ -61,7 +61,7 @@ class Scorer:
         self.entrants: dict[str, Entrant] = {each.name: each for each in opening.machines if self._takes_predictions}
         """All that have a row: the machines, and every guest so far."""
         self._paces = {name: entrant.pace for name, entrant in self.entrants.items()}  # of those that are entered now
-        self._readings: tuple[dict[str, Shape], ...] = ()
+        self._readings: dict[datetime, dict[str, Shape]] = {}
         self._answers: dict[str, Predictions] = {}
         self._sealed: dict[datetime, _Sealed] = {}
 
@@ -81,7 +81,7 @@ class Scorer:
         elif isinstance(entry, kinds.Seal):
             number = int(entry.hour.timestamp()) // 3600
             counted = {name: self._answers.get(name, {}) for name, pace in self._paces.items() if number % pace == 0}
-            self._sealed[entry.hour] = _Sealed(self._readings, counted)
+            self._sealed[entry.hour] = _Sealed(tuple(self._readings.values()), counted)
         elif isinstance(entry, kinds.GuestAnswer):
             self._answers[entry.guest] = entry.predictions
         elif isinstance(entry, kinds.GuestJoin):
@@ -92,7 +92,9 @@ class Scorer:
 
     def _read(self, reading: kinds.Reading) -> list[ScoredHour]:
         targets = {coin: shape(candle) for coin, candle in reading.candles.items()}
-        self._readings, self._answers = (*self._readings[-RULE_READINGS:], targets), {}
+        since = reading.hour - RULE_LOOKS_BACK
+        self._readings = {hour: each for hour, each in self._readings.items() if hour >= since}
+        self._readings[reading.hour], self._answers = targets, {}
         hour = reading.hour - ANSWERED_AFTER
         sealed = self._sealed.get(hour)
         self._sealed = {later: each for later, each in self._sealed.items() if later > hour}

@@ -11,6 +11,7 @@ from typing import Self, TypeVar
 
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.store import Store
+from app.predictions.scoreboard import Scoreboard
 from app.reports.coin_gains import CoinGains, coin_gains
 from app.reports.readability import had_reply, is_unreadable
 from app.reports.standings import standings
@@ -64,6 +65,7 @@ class SeasonView:
         self.trades: dict[int, Trade] = {}  # by first fill
         self.trade_seqs = array("q")
         self.trade_of_fill: dict[int, int] = {}
+        self.scoreboard = Scoreboard(opening)
         self._latest: dict[type[Entry], Entry] = {}
         self._open_trades: dict[tuple[str, str], Trade] = {}
 
@@ -72,11 +74,13 @@ class SeasonView:
         view = _copied(self)
         view.machines = {name: _copied(index) for name, index in self.machines.items()}
         view.prices = {coin: closes[:] for coin, closes in self.prices.items()}
+        view.scoreboard = self.scoreboard.copied()
         book = TradeBook()
         book.open = view._open_trades
         for entry in entries:
             view.season = apply(view.season, entry)
             view._index(entry)
+            view.scoreboard.add(entry)
             if trade := book.add(entry):
                 view._index_trade(trade)
         view.checkpoint, view.standings = checkpoint, standings(view.season)

@@ -5,8 +5,9 @@ from collections import defaultdict, deque
 from decimal import Context, Decimal
 from typing import NamedTuple
 
+from league_verify.encoding import DAY
+
 QUESTIONS = ("up", "wider")
-_READINGS_BEFORE = 24
 # Two ratios of prices of up to 60 digits that differ at all differ within this many, so the quotients order exactly.
 _quotient = Context(prec=250).divide
 
@@ -40,19 +41,19 @@ def outcomes_of(last: dict[str, Swing], targets: dict[str, Swing]) -> tuple[dict
 
 class RulesOfThumb:
     def __init__(self) -> None:
-        self._readings = deque[dict[str, Swing]]()
-        self._widths = defaultdict[str, list[Decimal]](list)  # in those readings, sorted
+        self._readings = deque[tuple[int, dict[str, Swing]]]()
+        self._widths = defaultdict[str, list[Decimal]](list)  # in the readings of the last day, sorted
 
-    def after(self, reading: dict[str, Swing]) -> tuple[dict[str, int], dict[str, int]]:
+    def after(self, hour: int, reading: dict[str, Swing]) -> tuple[dict[str, int], dict[str, int]]:
         """Their answers to each of the questions, by coin. Give it every reading, in order."""
+        while self._readings and self._readings[0][0] < hour - DAY:
+            for coin, (_, width) in self._readings.popleft()[1].items():
+                del self._widths[coin][bisect_left(self._widths[coin], width)]
         up, wider = {}, {}
         for coin, (direction, width) in reading.items():
             before = self._widths[coin]
             up[coin] = -direction
             wider[coin] = side_of(len(before) - bisect_right(before, width), bisect_left(before, width))
             insort(before, width)
-        self._readings.append(reading)
-        if len(self._readings) > _READINGS_BEFORE:
-            for coin, (_, width) in self._readings.popleft().items():
-                del self._widths[coin][bisect_left(self._widths[coin], width)]
+        self._readings.append((hour, reading))
         return up, wider

@@ -63,7 +63,7 @@ class Scores:
             coin: swing_of(Decimal(one["open"]), Decimal(one["high"]), Decimal(one["low"]), Decimal(one["close"]))
             for coin, one in candles.items()
         }
-        self._rule = self._rules.after(self._swings)
+        self._rule = self._rules.after(hour, self._swings)
         if asked := self._waiting.pop(hour - 2 * HOUR, None):
             self._score(asked)
 

@@ -3,7 +3,11 @@
 from league_verify.encoding import Entry
 
 _QUESTION_HEADINGS = {"up": "which way the price goes", "wider": "whether the swing widens"}
-_AGAINST_A_COIN = {"better": "better than a coin, on the operator's word", "worse": "worse than a coin", "not_shown": "nothing shown"}
+_AGAINST_A_COIN = {
+    "better": "better than a coin, on the operator's word",
+    "worse": "worse than a coin",
+    "not_shown": "nothing shown",
+}
 
 
 def prediction_blocks(table: Entry) -> list[list[str]]:

@@ -194,7 +194,7 @@ def test_the_readers_own_witness_holds_an_entry_from_when_it_received_it(tmp_pat
 def test_a_replay_has_no_doubt_and_a_later_format_asks_for_an_upgrade(tmp_path, capsys):
     own = replayed(eventful_game(days=1), tmp_path)
     assert verified(own.path).to_json()["doubt"] is None
-    for first in (own.entries[0] | {"format": 2}, {"format": 7, "anything": 1.5}):
+    for first in (own.entries[0] | {"format": 3}, {"format": 7, "anything": 1.5}):
         assert main([str(own.sign([encoded(first)]))]) == 2
         assert "upgrade the verifier" in capsys.readouterr().err
 

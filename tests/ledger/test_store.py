@@ -68,7 +68,7 @@ def test_a_decimal_has_one_spelling(number, text):
 
 def test_an_entry_of_an_unknown_kind_or_format_stops_the_reader():
     opening = codec.encode(generated_game(0).plan("replay").opening(1, None))
-    for line in (b'{"kind":"bonus","seq":1}', opening.replace(b'"format":1', b'"format":2')):
+    for line in (b'{"kind":"bonus","seq":1}', opening.replace(b'"format":2', b'"format":3')):
         with pytest.raises(BadInput, match="upgrade"):
             codec.decode(line)
 

@@ -11,6 +11,7 @@ from app.ledger.league import League
 from app.ledger.log import DailyLog
 from app.machines.base import Replies
 from app.machines.enrolment.roster import Roster
+from app.machines.replies import parse_predictions
 from app.market import synthetic
 from app.market.stored import StoredMarket
 from app.referee.live import LiveLeague, LiveSetup
@@ -27,7 +28,10 @@ WILD_COINS = {BTC: 60_000, "ETH-USD": 3000, "SHIB-USD": 0.000008}
 
 
 class Scripted:
-    """Machines as functions `(season, name) -> decisions`, or a `Failed`, in the referee's own process."""
+    """Machines as functions `(season, name) -> decisions`, or a `Failed`, in the referee's own process.
+
+    A function's `predict`, if it has one, takes the same and gives predictions as a machine would send them.
+    """
 
     def __init__(self, scripts, clock):
         self.scripts, self.clock = scripts, clock
@@ -37,9 +41,14 @@ class Scripted:
         replies = Replies()
         for name in question.names:
             self.asked.append((question.season.hour, name))
-            said = self.scripts[name](question.season, name)
+            script = self.scripts[name]
+            said = script(question.season, name)
             at = whole_second(self.clock.now())
-            replies.by_machine[name] = said if isinstance(said, Failed) else Answered(at=at, decisions=tuple(said))
+            if not isinstance(said, Failed):
+                sent = script.predict(question.season, name) if hasattr(script, "predict") else {}
+                predictions, refused = parse_predictions(sent, question.candles)
+                said = Answered(at=at, decisions=tuple(said), predictions=predictions, refused_predictions=refused)
+            replies.by_machine[name] = said
         return replies
 
     def close(self):
@@ -58,7 +67,7 @@ def erratic(seed):
         if random.random() < 0.03:
             return Failed(cause=random.choice(["crash", "nonsense"]), detail="as scripted")
         decisions = [Malformed(robot=None, detail="as scripted")] if random.random() < 0.02 else []
-        for robot in [*season.machines[name].robots, "g1", "h9"]:
+        for robot in [*season.machines[name].robots, "g1", "h9"] if name in season.machines else ():
             if random.random() < 0.4:
                 decisions.append(
                     Decision(
@@ -72,6 +81,13 @@ def erratic(seed):
                 )
         return decisions
 
+    def predict(season, name):
+        random = Random(f"{seed} {name} {season.hour} predicts")
+        figures = ["0", "0.2", "0.5", "0.50000001", "0.9", "1", None] * 20 + ["1.5"]
+        coins = [coin for coin in sorted(season.with_candle) if random.random() < 0.8]
+        return {coin: {"up": random.choice(figures), "wider": random.choice(figures)} for coin in coins}
+
+    script.predict = predict
     return script
 
 
