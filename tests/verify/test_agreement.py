@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import timedelta
 from decimal import Decimal
 from random import Random
@@ -10,14 +10,18 @@ from random import Random
 import pytest
 
 from app.installation.home import Home
+from app.ledger import codec
 from app.ledger.blobs import Blob
 from app.ledger.league import League
 from app.ledger.store import Store
+from app.machines.enrolment.roster import Roster
+from app.predictions.scoreboard import Scoreboard
+from app.predictions.table import table_of
 from app.referee.live import LiveLeague
 from app.referee.operator_requests import StopRequest, change_requests
 from app.reports.export import write_archive
 from app.rules.book import HOUR, Rules
-from app.rules.records import Answered, Failed, ModelCall
+from app.rules.records import Answered, Entrant, Failed, ModelCall
 from app.system.clock import HandClock
 from tests.support.exports import export, replayed, rows_of, verified
 from tests.support.seasons import START, Scripted, erratic, generated_game
@@ -88,9 +92,18 @@ def play_live(seed, home):
     """With outages and perhaps an early stop, up to any moment of the second season or before."""
     game, random, clock = varied_game(seed, seasons=2), Random(seed), HandClock(START - HOUR / 2)
     until = START + HOUR * random.uniform(2, 24 * game.rules.days + 40)
+    guests = [Entrant(name="guest", hash="a" * 64), Entrant(name="slow-guest", hash="b" * 64, every_hours=3)]
+    scripts = game.scripts | {guest.name: erratic(seed + 2) for guest in guests}
+
+    def next_roster():
+        """Each guest comes and goes, for some hours at a time."""
+        spell = Random(f"{seed} {(clock.now() - START) // (7 * HOUR)}")
+        return Roster(tuple(guest for guest in guests if spell.random() < 0.6), ())
+
     world = game.world(
         clock,
-        machines=lambda league, season, clock: Unsteady(game.scripts, clock),
+        next_roster=next_roster,
+        machines=lambda league, season, clock: Unsteady(scripts, clock),
         plan=lambda start: game.plan("trial" if seed % 7 == 0 else "live"),
     )
     kind = "practice" if seed % 7 == 0 else "live"
@@ -101,6 +114,18 @@ def play_live(seed, home):
             if live.season and seed % 5 == 0 and random.random() < 0.04:
                 change_requests(home, stop=StopRequest(live.season.opening.season, "as scripted"))
         return league.store.seasons()
+
+
+def assert_same_predictions(by_verifier, path):
+    opening, *entries = map(codec.decode, (path / "ledger.jsonl").read_bytes().split(b"\n")[:-1])
+    for question, table in asdict(table_of(Scoreboard(opening, entries).tallies())).items():
+        theirs = by_verifier[question]
+        assert (table["hours"], table["rule"]) == (theirs["hours"], pytest.approx(theirs["rule"], abs=1.1e-6))
+        rows = {row["name"]: row for row in theirs["machines"]}
+        assert len(rows) == len(table["machines"])
+        for row in table["machines"]:
+            del row["better_than"]
+            assert row == pytest.approx(rows[row["name"]], abs=1.1e-6)
 
 
 def agree(seed, folder, live):
@@ -114,6 +139,7 @@ def agree(seed, folder, live):
     for path in paths:
         report = verified(path)
         assert not any("unknown" in line for line in report.not_proved)
+        assert_same_predictions(report.predictions, path)
         seen.update(seasons=1, other_rules=bool(report.changed_rules.keys() - {"days"}))
         for entry in rows_of(path / "ledger.jsonl"):
             seen.update(filter(None, (entry["kind"], entry.get("cause"), entry.get("champion") and "champion")))
@@ -148,7 +174,8 @@ def test_many_seasons_that_hold_every_kind_of_entry(replays, leagues, tmp_path):
     wanted = """reading gap brake death resume answer refusal fault sit_out seal quotes benchmark fill expiry
         probation_end baseline transfer write_off birth day_close season_close season_stop champion other_rules
         no_candles missed unsealed late malformed unknown_robot not_active no_candle duplicate nothing_to_sell
-        under_minimum not_earned already_bred not_a_hunter_coin place_taken child_coin_no_candle stake_too_small"""
+        under_minimum not_earned already_bred not_a_hunter_coin place_taken child_coin_no_candle stake_too_small
+        guest_join guest_leave guest_answer bad_prediction"""
     assert not set(wanted.split()) - set(seen)
     assert seen["seasons"] >= replays + leagues
 

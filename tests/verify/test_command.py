@@ -45,7 +45,8 @@ def test_a_wrong_option(honest, options, capsys):
 
 
 def test_the_report_opens_with_the_verdict_and_the_rules_that_differ(honest):
-    verdict, rules, proved, not_proved, standings, notice = verified(honest.path).to_text().split("\n\n")
+    verdict, rules, proved, not_proved, standings, up, wider, notice = verified(honest.path).to_text().split("\n\n")
+    assert up.startswith("Predictions of which way") and wider.startswith("Predictions of whether the swing")
     assert verdict.startswith("VERIFIED: season 1 (a replay, which adds no points and authorises no money)")
     assert "NOT the standard" in rules and "days is 2, not 90" in rules and "death_loss is 0.04, not 0.15" in rules
     assert proved.startswith("Proved:") and not_proved.startswith("Not proved:")

@@ -25,6 +25,7 @@ from app.operations.monitoring.spectators import SpectatorNews
 from app.operations.processes.launch import Launch
 from app.referee.live import LiveLeague, LiveSetup
 from app.referee.plan import Plan
+from app.referee.roster_reader import RosterReader
 from app.referee.schedule import Driver, run_until_stopped
 from app.referee.stamps import stamper_for
 from app.system.clock import RealClock, iso
@@ -59,6 +60,7 @@ def referee(launch: Launch, host: RealClock) -> None:
             venue.follow_settings()
             return replace(launch.plan(start), venue=venue.name)
 
+        roster = stack.enter_context(closing(RosterReader(lambda: launch.plan(clock.now()).roster)))
         setup = LiveSetup(
             clock=clock,
             market=LiveMarket(venue, clock),
@@ -68,6 +70,7 @@ def referee(launch: Launch, host: RealClock) -> None:
             before_signing=before_signing,
             after_signing=witnesses.send,
             on_entries=monitor.on_entries,
+            next_roster=roster.latest,
             on_upcoming=partial(_announce, league, monitor),
             on_archive_failure=partial(alert, "archive_failed"),
         )
