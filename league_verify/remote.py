@@ -29,7 +29,7 @@ _LEAGUE_LOG_ROUTES = {LOG_LEAVES: "/api/league-log/leaves", LOG_COSIGNATURES: "/
 _NUMBER = "[1-9][0-9]{0,8}"
 _PAGE = re.compile(
     r"/(?:index|enter|widget|verify|diary|seasons|rules|mirror|picture|published\.json|verify/league_verify\.py"
-    rf"|seasons/{_NUMBER}(?:/(?:comparison|rules|widget|(?:diary|hours|trades)(?:/\d+)?|conversations/\d+/\d+"
+    rf"|seasons/{_NUMBER}(?:/(?:archive|comparison|rules|widget|(?:diary|hours|trades)(?:/\d+)?|conversations(?:/\d+/\d+)?"
     r"|evidence(?:/[^/]+)?|machines/[^/]+(?:/days/\d+)?))?(?:/picture|/badge)?)"
     # As a file, it has its query, its language and an ending, which some hosts drop.
     r"(?:\.[a-z]+-[^/.]+)*(?:\.(?:en|es))?(?:\.(?:html|txt|atom|png|svg))?"
@@ -150,7 +150,7 @@ class Site(Source):
                 raise (refusal if type(error) is type(refusal) else error) from None
             if not is_web_page(body):
                 most = self.limits.in_step(MAX_BLOB_BYTES)
-                return PublishedLog(contents_in(body), partial(self._fetch, most=most))
+                return PublishedLog(contents_in(body), partial(self._fetch, most=most), self.count_bytes)
         return None
 
     def _choose(self, season: int | None) -> int:
@@ -217,6 +217,8 @@ class Site(Source):
         return document_in(self._documents[name], f"the site's {name}")
 
     def blob(self, digest: str) -> bytes:
+        if self._published:
+            return self._published.blob(self.season, digest)
         return self._get(f"/api/log/blobs/{digest}", MAX_BLOB_BYTES)
 
     def close(self) -> None:

@@ -24,6 +24,14 @@ def publish(
         str | None, typer.Option(help="Where it will be served, for link previews. Default: LEAGUE_PUBLISH_URL.")
     ] = None,
     home: HomeOption = None,
+    full_seasons: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help="Of seasons before the latest N, keep only summaries and archives. "
+            "Default: LEAGUE_PUBLISH_FULL_SEASONS, or all in full.",
+        ),
+    ] = None,
     afresh: Annotated[bool, typer.Option("--afresh", help="Write every page again.")] = False,
     following: Annotated[bool, typer.Option("--follow", help="Keep running, and publish after each step.")] = False,
     supervised: Annotated[bool, typer.Option("--supervised", hidden=True)] = False,
@@ -52,7 +60,7 @@ def publish(
     logs.configure("publish")
     site = PublishedSite.open(place, settings.model_copy(update={"public_url": url}))
     with site.store, closing(site.season_cache):
-        publisher = Publisher(site, out)
+        publisher = Publisher(site, out, full_seasons or operations.publish_full_seasons)
         if not supervised:  # `league run` goes on playing, and its publisher tries again
             publisher.check()
         if following:
@@ -69,6 +77,8 @@ def publish(
     else:
         reach = f"season {update.season} up to entry {update.size:,}" if update.season else "the league"
         print(f"Published {reach} in {out}, from {place.path}. Files written: {update.files_written:,}.")
+    for warning in update.warnings:
+        tell(warning)
     if url is None:
         tell("Links to it will show no picture in chats. For that, give its address with --url.")
     if update.failed:

@@ -28,6 +28,7 @@ class OperationSettings(Section):
     morning_hour: Annotated[int | None, Field(ge=0, le=23), BeforeValidator(_none_if_off)] = 7  # UTC
     publish_folder: Folder | None = None
     publish_url: Annotated[str, AfterValidator(folder_address)] | None = None
+    publish_full_seasons: Annotated[int, Field(ge=1)] | None = None
     backups_kept: Annotated[int, Field(ge=1, le=10_000)] = 7
 
     @property

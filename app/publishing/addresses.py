@@ -7,15 +7,12 @@ from typing import Self
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from app.web.language import LANGUAGES, Language
-from league_verify.published import BLOBS_ROUTE, file_of_hash
 
-FOLDERS = ("files", "log", "seasons", "static", "verify")
-"""Every file that is not at the top is in one of these."""
-
+_COPIED = ("/static/", "/files/")
 _SEASON = re.compile(r"(?:/api(?:/log)?)?(?:/seasons)?/(\d+)(?:/|$)")
 _EXTENSION = re.compile(r"\.(?:atom|csv|json|md|png|py|svg|txt)$")
 _MACHINE = re.compile(r"(/(?:machines|evidence)/)([^/]+)")
-_UNSAID_EXTENSIONS = {"archive": ".zip", "checkpoint": ".txt"}
+_DETAIL = re.compile(r"/seasons/\d+/(?:(?:hours|trades)(?:/\d+)?|machines/[^/]+/days/\d+)")
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Address:
         path, _, text = link.partition("?")
         query = dict(parse_qsl(text))
         chosen = query.pop("lang", None)
-        if path.startswith("/static/"):
+        if path.startswith(_COPIED):
             return cls(path)
         is_translated = not path.startswith("/api/") and not _undotted(path).endswith(".py")
         spoken = next((each for each in LANGUAGES if each == chosen), language)
@@ -50,22 +47,29 @@ class Address:
 
     @property
     def is_rendered(self) -> bool:
-        """Static files and blobs are copied, whether or not a page links to them."""
-        return not self.path.startswith(("/static/", BLOBS_ROUTE))
+        """Static files and archives are copied, whether or not a page links to them."""
+        return not self.path.startswith(_COPIED) and not self.is_archive
+
+    @property
+    def is_archive(self) -> bool:
+        return self.path == f"/api/seasons/{self.season}/archive"
+
+    @property
+    def is_detail(self) -> bool:
+        """One of the thousands of pages that a season's summary leaves out."""
+        return _DETAIL.fullmatch(self.path) is not None
 
     def file(self, own_language: Language) -> str:
         """`/seasons/1/trades?machine=ada` in the league's other language is `seasons/1/trades.machine-ada.es.html`."""
-        if self.path.startswith("/static/"):
+        if self.path.startswith(_COPIED):
             return self.path[1:]
-        if self.path.startswith(BLOBS_ROUTE):
-            return file_of_hash(self.path.removeprefix(BLOBS_ROUTE))
         path = _undotted(self.path)
         stem = _EXTENSION.sub("", path)
         extension = path.removeprefix(stem)
         if stem.startswith("/api/"):
             # Not under `api/`: a verifier that finds nothing there knows to look for published files.
             stem = f"/files{stem.removeprefix('/api')}"
-            extension = extension or _UNSAID_EXTENSIONS.get(stem.rpartition("/")[2], ".json")
+            extension = extension or (".zip" if self.is_archive else ".json")
         parts = [stem[1:] or "index", *(f"{name}-{value.replace('.', ',')}" for name, value in self.query)]
         if self.language not in (None, own_language):
             parts.append(str(self.language))

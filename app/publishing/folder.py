@@ -1,13 +1,15 @@
 """The folder that readers are served from. An update is made beside it, and moved in when it is whole."""
 
+import errno
+import io
 import os
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from filecmp import cmp
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from app.installation import environment
 from app.installation.home import Home
@@ -17,6 +19,17 @@ from league_verify.published import CONTENTS_FILE
 
 OWN = ".publishing"
 _HOSTS_OWN = {"CNAME"}  # besides hidden files
+KEPT_FREE_BYTES = 256 << 20
+"""The league's home may be on the same disk, and a referee with no room loses hours."""
+
+
+class _LeavingRoom(io.FileIO):
+    def write(self, data: Any, /) -> int:
+        disk = shutil.disk_usage(os.path.dirname(self.name))
+        kept_free = min(KEPT_FREE_BYTES, disk.total // 4)
+        if disk.free - len(data) < kept_free:
+            raise OSError(errno.ENOSPC, f"the update would leave under {kept_free >> 20} MB free on its disk")
+        return super().write(data)
 
 
 class Folder:
@@ -34,12 +47,20 @@ class Folder:
         if path.parent not in self._made:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._made.add(path.parent)
-        with path.open("wb") as file:
+        with io.BufferedWriter(_LeavingRoom(str(path), "wb")) as file:
             yield file
 
     def stage(self, name: str, data: bytes) -> None:
         with self.staging(name) as file:
             file.write(data)
+
+    @contextmanager
+    def scratch(self, write: Callable[[BinaryIO], None]) -> Iterator[Path]:
+        """A file that is not to be published."""
+        with self.staging("scratch") as file:
+            write(file)
+        yield self._staged / "scratch"
+        (self._staged / "scratch").unlink()
 
     def commit(self) -> int:
         """Move in what was staged, and give how many public files are new or changed."""
@@ -51,12 +72,17 @@ class Folder:
     def remove(self, names: Iterable[str]) -> None:
         for name in names:
             (self.path / name).unlink(missing_ok=True)
+            with suppress(OSError):  # unless it holds more
+                os.removedirs((self.path / name).parent)
 
     def names_in(self, folder: str) -> Iterator[str]:
         return _names(self.path, self.path / folder)
 
-    def recover(self) -> None:
+    def take_back(self) -> None:
         shutil.rmtree(self._staged, ignore_errors=True)
+
+    def recover(self) -> None:
+        self.take_back()
         if self._whole.exists():
             self._move_in()
 
@@ -105,7 +131,10 @@ def own_folder(path: Path) -> Iterator[Folder]:
     with lock:
         folder = Folder(path)
         folder.recover()
-        yield folder
+        try:
+            yield folder
+        finally:
+            folder.take_back()
 
 
 def _names(root: Path, folder: Path) -> Iterator[str]:

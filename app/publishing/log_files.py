@@ -1,5 +1,6 @@
 """The log, as files named by their hashes, for `league_verify.published` and the Verify page to read."""
 
+import gzip
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from hashlib import sha256
@@ -10,14 +11,14 @@ from app.ledger import codec, cosignatures
 from app.ledger.cosignatures import Cosignature
 from app.ledger.league_log import LeagueLog
 from app.ledger.store import Store
+from app.publishing import packs
 from app.publishing.addresses import Address
 from app.publishing.folder import Folder
 from app.publishing.record import Contents, Piece
 from app.publishing.renderer import Renderer
 from app.reports.export import public_blob_hashes
-from app.rules.entries import WITH_CALLS, Stamp
 from app.web.log.index import log_index
-from league_verify.published import file_of_hash
+from league_verify.published import BLOBS_ROUTE, file_of_hash
 
 PIECE_BYTES = 512 << 10
 _PAGE = 200
@@ -33,10 +34,7 @@ class LogFiles:
 
     async def add_season(self, number: int, size: int) -> None:
         store, log = self._store, f"/api/log/{number}"
-        held = max((last for last, _ in self.contents.lists.get(f"{log}/entries", ())), default=0)
-        for digest in public_blob_hashes(store.entries_of((*WITH_CALLS, Stamp), number, held, size)):
-            if blob := store.blob(digest):
-                self._keep(blob.data)
+        self._extend_packs(number, size)
 
         def checkpoints(after: int) -> Iterator[Row]:
             for each in store.checkpoints(number, after):
@@ -85,11 +83,34 @@ class LogFiles:
             if reached > size:
                 break
             if len(lines) >= PIECE_BYTES and reached > last:
-                pieces.append((last, self._keep(bytes(lines))))
+                pieces.append((last, self._keep_piece(bytes(lines))))
                 lines.clear()
             last = reached
             lines += line + b"\n"
-        self.contents.lists[route] = [*pieces, (last, self._keep(bytes(lines)))] if lines else pieces
+        self.contents.lists[route] = [*pieces, (last, self._keep_piece(bytes(lines)))] if lines else pieces
+
+    def _extend_packs(self, number: int, size: int) -> None:
+        """The last pack is made again. An entry goes before its blobs, so that a page needs no other file."""
+        route = f"/api/log/{number}/blobs"
+        pieces, pack = self.contents.lists.get(route, [])[:-1], packs.Pack()
+        reached = pieces[-1][0] if pieces else 0
+        for entry in self._store.entries(number, reached, size):
+            if not (digests := public_blob_hashes([entry])):
+                continue
+            if len(pack) >= packs.FULL_BYTES:
+                pieces.append((reached, self._keep_piece(bytes(pack))))
+                pack = packs.Pack()
+            reached = entry.seq + 1
+            pack.add(str(entry.seq), codec.encode(entry))
+            for blob in filter(None, map(self._store.blob, digests)):
+                if pack.has_room_for(blob.data):
+                    pack.add(blob.hash, blob.data)
+                else:
+                    self.contents.files[BLOBS_ROUTE + blob.hash] = self._keep(blob.data)
+        self.contents.lists[route] = [*pieces, (reached, self._keep_piece(bytes(pack)))] if pack else pieces
+
+    def _keep_piece(self, data: bytes) -> str:
+        return self._keep(gzip.compress(data, compresslevel=6, mtime=0))
 
     def _keep(self, data: bytes) -> str:
         digest = sha256(data).hexdigest()

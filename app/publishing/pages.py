@@ -24,6 +24,14 @@ _EMBEDDED = {"widget": re.compile(r"/seasons/\d+"), "badge.svg": re.compile(r"/s
 _LINK = re.compile(r'(href="|src="|data-root=")([/?][^"#]*)')
 
 
+def _from(folder: str, file: str) -> str:
+    """The shortest way, since a season has a quarter of a million links."""
+    up = ""
+    while folder and not file.startswith(f"{folder}/"):
+        folder, up = folder.rpartition("/")[0], f"{up}../"
+    return up + file.removeprefix(f"{folder}/")
+
+
 @dataclass(frozen=True)
 class Written:
     files: set[str]  # all that were met, changed or not
@@ -107,7 +115,7 @@ class Pages:
             if found[1] == 'data-root="':
                 return found[1] + up
             link = quote(address.path) + found[2] if found[2][0] == "?" else found[2]
-            return found[1] + up + self._file_of(link, language)
+            return found[1] + _from(name.rpartition("/")[0], self._file_of(link, language))
 
         for embedded, owner in _EMBEDDED.items():
             if owner.fullmatch(address.path):
@@ -124,8 +132,14 @@ class Pages:
 
     def _file_of(self, link: str, language: Language) -> str:
         if (link, language) not in self._links:
-            address = Address.parse(unescape(link), language)
+            address = self._published_as(Address.parse(unescape(link), language), language)
             # A static file's address keeps the hash that tells a browser when it has changed.
             version = "".join(link.partition("?")[1:]) if address.path.startswith("/static/") else ""
             self._links[link, language] = quote(self._meet(address)) + version
         return self._links[link, language]
+
+    def _published_as(self, address: Address, language: Language) -> Address:
+        """What has no file of its own leads to the page of its season's archive."""
+        is_in_parts = address.is_archive and len(self._site.archives.get(address.season or 0, ())) > 1
+        is_left_out = address.season in self._site.summarised and address.is_detail
+        return Address(f"/seasons/{address.season}/archive", (), language) if is_in_parts or is_left_out else address

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from hashlib import sha256
 from pathlib import Path
 
@@ -14,12 +15,14 @@ from app import __version__
 from app.evidence import cache as evidence
 from app.ledger import notices
 from app.publishing import parallel
-from app.publishing.addresses import FOLDERS
+from app.publishing.archives import stage_archive
 from app.publishing.folder import Folder, own_folder, refuse_secrets
+from app.publishing.host_limits import host_warnings
 from app.publishing.log_files import LogFiles
-from app.publishing.pages import Pages
+from app.publishing.pages import Pages, Written
 from app.publishing.record import Contents, Record, SeasonMark, read_record
 from app.publishing.renderer import PublishedSite, Renderer
+from app.publishing.unlisted import log_hashes, recognised_files
 from app.system.errors import BadInput
 from app.system.jobs import local_cores
 from app.web import assets
@@ -27,14 +30,19 @@ from app.web.language import LANGUAGES, Reader, speaking_to
 from app.web.pages import templates
 from app.web.season_cache import Head
 from app.web.stall import coming_stall
-from league_verify.published import CONTENTS_FILE, file_of_hash
+from league_verify.published import CONTENTS_FILE, CONTENTS_FORMAT, file_of_hash
 
 RETIRED_SECONDS = 3600
 """How long a file of the log outlives its listing, for whoever is in the middle of reading."""
 
+UPLOAD_TIME = timedelta(minutes=30)
+"""How far the host's copy may lag before its pages say that the league has stopped."""
+
 PARALLEL_FROM_ENTRIES = 3000
 _NOT_PUBLISHED = ("owner/", "reference/")  # static files
 _STALE_FILE = "stale.json"
+
+Marks = dict[int, SeasonMark]
 
 
 @dataclass(frozen=True)
@@ -43,13 +51,16 @@ class Update:
     size: int
     files_written: int
     failed: list[str]  # addresses whose file says that the site has a fault; the next update tries them again
+    warnings: list[str]  # of hosts' limits that are near
 
 
 class Publisher:
     """Kept between updates, it folds only the entries that are new."""
 
-    def __init__(self, site: PublishedSite, out: Path) -> None:
+    def __init__(self, site: PublishedSite, out: Path, full_seasons: int | None = None) -> None:
+        """With `full_seasons`, only that many of the latest have a page for each hour and trade."""
         self._site, self._out, self._renderer = site, out, Renderer(site)
+        self._full_seasons = full_seasons
 
     def check(self) -> None:
         """Raise `BadInput` if the folder can't take this league's site."""
@@ -77,42 +88,66 @@ class Publisher:
         return key.name if key else None
 
     async def _update(self, folder: Folder, earlier: Record, afresh: bool) -> Update:
-        site, now = self._site, self._site.clock.now().timestamp()
-        head = site.season_cache.move_on()
-        record = Record(self._league(), self._frame(), self._marks(head))
+        head = self._site.season_cache.move_on()
+        marks = self._marks(head)
+        self._site.summarised.clear()
+        self._site.summarised.update(sorted(marks)[: -self._full_seasons] if self._full_seasons else ())
+        record = Record(self._league(), self._frame(), marks)
         afresh |= record.frame != earlier.frame or not self._still_holds(earlier) or _is_damaged(folder, earlier)
-        changed = {n: mark for n, mark in record.seasons.items() if afresh or mark != earlier.seasons.get(n)}
+        kept = Record() if afresh else earlier
+        changed = {number: mark for number, mark in marks.items() if mark != kept.seasons.get(number)}
 
-        log = LogFiles(site.store, self._renderer, folder, Contents() if afresh else earlier.contents)
-        for number, mark in changed.items():
-            await log.add_season(number, mark.size)
-        await log.add_league({number: mark.size for number, mark in record.seasons.items()})
-
-        versions: dict[int | None, str] = {None: _this_update()} | {n: mark.version for n, mark in changed.items()}
-        if afresh and sum(mark.size for mark in changed.values()) > PARALLEL_FROM_ENTRIES and local_cores() > 1:
-            pages = parallel.write_all(site, folder, versions)
-        else:
-            pages = await Pages(site, self._renderer, folder, versions, None if afresh else earlier.changing).write()
-
-        static = _stage_static(folder) if afresh else set()
+        record.contents = await self._stage_log(folder, kept.contents, marks, changed)
+        record.archives = kept.archives | self._stage_archives(folder, changed)
+        pages = await self._stage_pages(folder, record.archives, changed, None if afresh else earlier.changing)
+        record.changing = pages.changing
         folder.stage(_STALE_FILE, self._stale_notice(head))
-        folder.stage(CONTENTS_FILE, msgspec.json.encode(log.contents, order="deterministic"))
-        record.changing, record.contents, listed = pages.changing, log.contents, log.contents.hashes()
-        retired = dict.fromkeys(earlier.contents.hashes(), now) | earlier.retired
-        retired = {digest: since for digest, since in retired.items() if digest not in listed}
-        record.retired = {digest: since for digest, since in retired.items() if now - since < RETIRED_SECONDS}
-        record.top_pages = sorted(name for name in pages.files if "/" not in name)
+
+        files = pages.files.union(_stage_static(folder) if afresh else kept.files or (), *record.archives.values())
+        record.files = sorted(files)
+        record.obsolete = sorted(_written(folder, earlier) - files) + self._retire(folder, earlier, record, afresh)
         record.stage(folder)
         written = folder.commit()
+        listed = files.union(map(file_of_hash, record.contents.hashes()))
+        folder.remove(name for name in (*earlier.obsolete, *record.obsolete) if name not in listed)
+        return Update(head.season, head.size, written, pages.failed, host_warnings(self._out, self._full_seasons))
 
-        folder.remove(file_of_hash(digest) for digest in retired.keys() - record.retired.keys())
-        if afresh:
-            # The log's files go by their own rule.
-            held = {name for each in FOLDERS if each != "log" for name in folder.names_in(each)}
-            folder.remove(held.union(earlier.top_pages) - pages.files - static)
-        return Update(head.season, head.size, written, pages.failed)
+    async def _stage_log(self, folder: Folder, kept: Contents, marks: Marks, changed: Marks) -> Contents:
+        log = LogFiles(self._site.store, self._renderer, folder, kept)
+        for number, mark in changed.items():
+            await log.add_season(number, mark.size)
+        await log.add_league({number: mark.size for number, mark in marks.items()})
+        folder.stage(CONTENTS_FILE, msgspec.json.encode(log.contents, order="deterministic"))
+        return log.contents
 
-    def _marks(self, head: Head) -> dict[int, SeasonMark]:
+    def _stage_archives(self, folder: Folder, changed: Marks) -> dict[int, list[str]]:
+        site, head = self._site, self._site.season_cache.held
+        views = filter(None, (site.season_cache.view(number, head) for number in changed))
+        ended = (view for view in views if view.is_over or view.number != head.season or head.upcoming)
+        return {view.number: stage_archive(site, view, folder) for view in ended}
+
+    async def _stage_pages(
+        self, folder: Folder, archives: dict[int, list[str]], changed: Marks, changing: dict[str, str] | None
+    ) -> Written:
+        """Without `changing`, every page."""
+        site = self._site
+        site.archives.clear()
+        site.archives.update(archives)
+        versions: dict[int | None, str] = {None: _this_update()} | {n: mark.version for n, mark in changed.items()}
+        is_large = changing is None and sum(mark.size for mark in changed.values()) > PARALLEL_FROM_ENTRIES
+        if is_large and local_cores() > 1:
+            return parallel.write_all(site, folder, versions)
+        return await Pages(site, self._renderer, folder, versions, changing).write()
+
+    def _retire(self, folder: Folder, earlier: Record, record: Record, afresh: bool) -> list[str]:
+        """Notes the log's files that are no longer listed, and gives those whose hour is up."""
+        now, listed = self._site.clock.now().timestamp(), record.contents.hashes()
+        held = dict.fromkeys(log_hashes(folder) if afresh else earlier.contents.hashes(), now) | earlier.retired
+        retired = {digest: since for digest, since in held.items() if digest not in listed}
+        record.retired = {digest: since for digest, since in retired.items() if now - since < RETIRED_SECONDS}
+        return [file_of_hash(digest) for digest in retired.keys() - record.retired.keys()]
+
+    def _marks(self, head: Head) -> Marks:
         site, marks = self._site, {}
         for number, _, size in site.store.published_sizes():
             if size and number <= (head.season or 0):
@@ -134,7 +169,8 @@ class Publisher:
     def _frame(self) -> str:
         site = self._site
         styles = [assets.static(name) for name in _static_names()]
-        return _digest(__version__, site.name, site.contact, site.language, site.public_url, styles)
+        described = site.name, site.contact, site.language, site.public_url
+        return _digest(__version__, CONTENTS_FORMAT, described, styles, sorted(site.summarised))
 
     def _stale_notice(self, head: Head) -> bytes:
         """A league that has stopped can't say so, so its pages ask this file when to say it."""
@@ -143,7 +179,7 @@ class Publisher:
         for language in LANGUAGES if stall else ():
             with speaking_to(Reader(language)):
                 notice[language] = templates().get_template("stale.html").render(stall=stall)
-        return msgspec.json.encode({"after": stall and stall.known_after, "notice": notice})
+        return msgspec.json.encode({"after": stall and stall.known_after + UPLOAD_TIME, "notice": notice})
 
 
 def _this_update() -> str:
@@ -164,6 +200,10 @@ def _stage_static(folder: Folder) -> set[str]:
         folder.stage(f"static/{name}", assets.read(name))
     folder.stage(".nojekyll", b"")  # or GitHub Pages would leave out files whose names begin with "_"
     return {f"static/{name}" for name in _static_names()}
+
+
+def _written(folder: Folder, earlier: Record) -> set[str]:
+    return {*earlier.top_pages, *recognised_files(folder)} if earlier.files is None else set(earlier.files)
 
 
 def _is_damaged(folder: Folder, earlier: Record) -> bool:

@@ -35,7 +35,10 @@ class Record(msgspec.Struct):
     frame: str = ""  # a digest of what is on every page: when it changes, all are written again
     seasons: dict[int, SeasonMark] = {}
     changing: dict[str, str] = {}  # the version of each page that may yet change, by address
-    top_pages: list[str] = []  # other files at the top are the operator's own
+    files: list[str] | None = None  # all that the publisher wrote, but for the log's. Any other is the operator's
+    obsolete: list[str] = []  # removed after this record was written, unless the update was cut short
+    top_pages: list[str] = []  # release 1.1.0 listed only these
+    archives: dict[int, list[str]] = {}  # the files of each ended season's
     contents: Contents = msgspec.field(default_factory=Contents)
     retired: dict[str, float] = {}  # when each of the log's files stopped being listed
 

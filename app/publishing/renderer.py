@@ -5,7 +5,7 @@ import io
 import logging
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import BinaryIO
 from urllib.parse import quote
@@ -14,6 +14,7 @@ from fastapi import FastAPI
 from starlette.types import Message
 
 from app.ledger.database import Unavailable
+from app.publishing import routes
 from app.publishing.addresses import Address
 from app.reports.season_view import caught_up
 from app.system.errors import LeagueError
@@ -49,6 +50,9 @@ class HeldCache(SeasonCache):
 @dataclass(frozen=True)
 class PublishedSite(Site):
     published = True
+    # The publisher keeps these two current, for the pages to link by.
+    archives: dict[int, list[str]] = field(default_factory=dict)  # the files of each ended season's
+    summarised: set[int] = field(default_factory=set)  # seasons with no pages for single hours and trades
 
     @cached_property
     def season_cache(self) -> HeldCache:
@@ -63,7 +67,7 @@ class Renderer:
         self._app = FastAPI(openapi_url=None)
         self._app.state.site = site
         errors.install(self._app)
-        for router in features.routers():
+        for router in (*features.routers(), routes.router):
             self._app.include_router(router)
 
     async def required(self, address: Address) -> bytes:

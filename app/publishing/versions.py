@@ -12,14 +12,11 @@ FINAL = "final"
 _DAY = re.compile(r"/seasons/\d+/(?:diary|machines/[^/]+/days)/(\d+)(?:\D.*)?")
 _HOUR = re.compile(r"/seasons/\d+/hours/(\d+)")
 _RECEIPT = re.compile(r"/seasons/\d+/trades/(\d+)")
-_ALWAYS_FINAL = re.compile(r"/api/log/.*|/seasons/\d+/conversations/.*")
 
 
 def own_version(address: Address, view: SeasonView) -> str | None:
     """None for a page that changes with its season."""
     path, query = address.path, dict(address.query)
-    if _ALWAYS_FINAL.fullmatch(path):
-        return FINAL
     if day := _DAY.fullmatch(path):
         return FINAL if int(day[1]) < view.day else None
     if hour := _HOUR.fullmatch(path):

@@ -25,6 +25,17 @@ class Conversation(msgspec.Struct):
     text: str | None = None
     error: str | None = None
     reasoning: str | None = None
+    served_by: str | None = None
+    host: str | None = None
+    truncated: bool = False
+    estimated: bool = False
+
+    @property
+    def answer(self) -> str | None:
+        """Its text, without the thinking that some servers leave in it."""
+        thought, tag, rest = (self.text or "").partition("</think>")
+        repeats_thinking = tag and self.reasoning and self.reasoning[:200].strip() in thought
+        return rest.strip() if repeats_thinking else self.text
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Rendering a page for its reader."""
 
+import re
 from functools import cache, partial
 from urllib.parse import quote, urlencode
 
@@ -7,6 +8,7 @@ import jinja2
 from anyio import NoEventLoopError, from_thread
 from fastapi import Request
 from fastapi.responses import HTMLResponse
+from jinja2.ext import Extension
 from markupsafe import Markup
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
@@ -29,6 +31,13 @@ LASTING = "lasting"
 """In a request's state: the page will be kept as a file, and must say nothing of the present."""
 
 
+class _Unindented(Extension):
+    """Indentation would be a twentieth of a published site."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return re.sub(r"(?m)^ +", "", source)
+
+
 @cache
 def templates() -> jinja2.Environment:
     folders = {name: jinja2.FileSystemLoader(folder) for name, folder in features.having("templates").items()}
@@ -40,7 +49,7 @@ def templates() -> jinja2.Environment:
                 jinja2.PackageLoader("app", "charts"),
             ]
         ),
-        extensions=["jinja2.ext.i18n"],
+        extensions=["jinja2.ext.i18n", _Unindented],
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         auto_reload=False,

@@ -91,7 +91,7 @@ class Audit:
         self.ending: str | None = None
         self.hour: datetime | None = None
         self.seals: list[Seal] = []
-        self.blobs: dict[str, None] = {}  # those named and not yet held, in order
+        self.blobs: dict[str, int] = {}  # those not yet held, in order, each with an entry that names it
         self._seq = 0
         self._shut = False  # this hour takes no more answers
         self._answered: set[str] = set()
@@ -118,33 +118,47 @@ class Audit:
             raise self._alarm("bad_entry", "names another season, or another key")
 
     def _follow(self, entry: _Entry, opening: Opening) -> None:
-        if self.ending or (self.hour and entry.hour < self.hour) or not 1970 < entry.hour.year < 9999:
-            raise self._alarm("bad_entry", "follows the season's end, or is out of its hour")
-        if entry.hour != self.hour:
-            self.hour, self._shut, self._answered, self._decided = entry.hour, False, set(), {}
-        seal = self.seals[-1] if self.seals and self.seals[-1].hour == entry.hour else None
+        self._enter_hour(entry.hour)
         named = (entry.token, entry.certificate, *(call.conversation for call in entry.calls))
-        self.blobs |= dict.fromkeys(filter(None, named))
-
+        self.blobs |= dict.fromkeys(filter(None, named), self._seq)
         if entry.kind in ("answer", "fault", "sit_out"):
             self._answer(entry)
         elif entry.kind in ("guest_join", "guest_leave", "guest_answer") and self._shut:
             raise self._alarm("bad_seal", f"is about a guest at {iso(entry.hour)}, after that hour's seal or prices")
         elif entry.kind == "seal":
-            if self._shut or self._answered != {machine.name for machine in opening.machines}:
-                raise self._alarm("bad_seal", "is not its hour's one seal, over one answer or miss from each machine")
-            self._shut = True
-            due = entry.hour + timedelta(seconds=opening.rules.fills_from_seconds)
-            self.seals.append(Seal(entry.hour, self._seq, due))
+            self._seal(entry, opening)
         elif entry.kind == "quotes":
-            self._shut = True
-            if seal and not seal.priced_at:
-                seal.priced_at = min((quote.time for quote in entry.quotes.values()), default=None)
+            self._quotes(entry)
         elif entry.kind == "fill" and not entry.forced:
-            asked = self._decided.pop((entry.machine, entry.robot), None)
-            if not (seal and seal.priced_at) or asked != entry.side:
-                raise self._alarm("bad_seal", "is a fill that no sealed decision asked for")
+            self._fill(entry)
         self.ending = _ENDINGS.get(entry.kind)
+
+    def _enter_hour(self, hour: datetime) -> None:
+        if self.ending or (self.hour and hour < self.hour) or not 1970 < hour.year < 9999:
+            raise self._alarm("bad_entry", "follows the season's end, or is out of its hour")
+        if hour != self.hour:
+            self.hour, self._shut, self._answered, self._decided = hour, False, set(), {}
+
+    @property
+    def _hours_seal(self) -> Seal | None:
+        return self.seals[-1] if self.seals and self.seals[-1].hour == self.hour else None
+
+    def _seal(self, entry: _Entry, opening: Opening) -> None:
+        if self._shut or self._answered != {machine.name for machine in opening.machines}:
+            raise self._alarm("bad_seal", "is not its hour's one seal, over one answer or miss from each machine")
+        self._shut = True
+        due = entry.hour + timedelta(seconds=opening.rules.fills_from_seconds)
+        self.seals.append(Seal(entry.hour, self._seq, due))
+
+    def _quotes(self, entry: _Entry) -> None:
+        self._shut = True
+        if (seal := self._hours_seal) and not seal.priced_at:
+            seal.priced_at = min((quote.time for quote in entry.quotes.values()), default=None)
+
+    def _fill(self, entry: _Entry) -> None:
+        seal, asked = self._hours_seal, self._decided.pop((entry.machine, entry.robot), None)
+        if not (seal and seal.priced_at) or asked != entry.side:
+            raise self._alarm("bad_seal", "is a fill that no sealed decision asked for")
 
     def _answer(self, entry: _Entry) -> None:
         if self._shut:

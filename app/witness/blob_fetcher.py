@@ -21,7 +21,7 @@ class BlobFetcher:
         season, folder = audit.record.season, audit.record.blobs
         if season not in self._bytes:
             self._bytes[season] = sum(each.stat().st_size for each in folder.glob("*"))
-        audit.blobs = {digest: None for digest in audit.blobs if not (folder / digest).is_file()}
+        audit.blobs = {digest: seq for digest, seq in audit.blobs.items() if not (folder / digest).is_file()}
         fetched = failures = 0
         for digest in list(audit.blobs):
             if self._clock.now() > until or failures == _MAX_BLOB_FAILURES:
@@ -29,11 +29,11 @@ class BlobFetcher:
             if self._bytes[season] > MAX_SEASON_BYTES:
                 self._say_once(f"blobs {season}", f"Season {season} has more blobs than a witness keeps.")
                 break
-            del audit.blobs[digest]
+            seq = audit.blobs.pop(digest)
             try:
-                data = self._remote.blob(digest)
+                data = self._remote.blob(season, digest, seq)
             except NoUsableAnswer:
-                audit.blobs[digest] = None  # to the back of the queue
+                audit.blobs[digest] = seq  # to the back of the queue
                 failures += 1
                 self._say_once(f"blobs {season}", f"The site does not give every blob that season {season} names.")
             else:

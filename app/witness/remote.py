@@ -165,8 +165,11 @@ class Remote:
             yield from lines
             start += count
 
-    def blob(self, digest: str) -> bytes:
-        data = self._get(f"/blobs/{digest}", large=True).body
+    def blob(self, season: int, digest: str, seq: int) -> bytes:
+        """`seq` is an entry that names it."""
+        with _as_no_answer():
+            published = self._published
+            data = published.blob(season, digest, seq) if published else self._get(f"/blobs/{digest}", large=True).body
         if sha256(data).hexdigest() != digest:
             raise NoUsableAnswer("sent a blob that does not have its hash")
         return data

@@ -1,5 +1,6 @@
 """The verifier, the witness and the Verify page, on a published site."""
 
+import gzip
 import json
 import re
 import shutil
@@ -105,7 +106,7 @@ def spoil(host, damage):
     pieces, standings = contents["lists"]["/api/log/1/entries"], "/api/seasons/1/standings"
     file = host.out / file_of_hash(pieces[1][1])
     if damage == "changed":
-        file.write_bytes(file.read_bytes().replace(b"habit", b"hobby"))
+        file.write_bytes(gzip.compress(gzip.decompress(file.read_bytes()).replace(b"habit", b"hobby")))
     elif damage == "missing":
         file.unlink()
     elif damage == "unlisted":
@@ -172,7 +173,7 @@ def test_the_league_in_the_folder_above_never_stands_in(live, host):
 
 def test_a_later_format_asks_for_an_upgrade(live, host):
     publish(live.until(0).home, host.out, live.clock)
-    (host.out / "published.json").write_text('{"published": 2}')
+    (host.out / "published.json").write_text('{"published": 3}')
     with pytest.raises(UsageError, match="Upgrade"):
         verify(host.url)
 

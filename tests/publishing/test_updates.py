@@ -1,5 +1,6 @@
 """What `league publish` writes, and how it brings it up to date."""
 
+import json
 import os
 import re
 import shutil
@@ -25,6 +26,7 @@ from app.system.clock import HandClock
 from app.system.errors import BadInput
 from app.system.file_lock import take_lock
 from app.web.seasons import pages as season_pages
+from league_verify.published import file_of_hash
 from tests.support.commands import LEAGUE, assert_refused, environment, league, league_json
 from tests.support.log_site import steady_game
 from tests.support.published import broken_links, files_of, publish
@@ -92,7 +94,7 @@ def test_updates_through_an_eventful_season_and_into_the_next_leave_no_page_behi
             assert_as_if_afresh(live, out)
     names = files_of(out)
     assert {"files/seasons/1/archive.zip", "seasons/2.es.html", f"seasons/1/machines/{LONG_NAME}.html"} <= set(names)
-    assert any("before-" in name for name in names) and any("/conversations/" in name for name in names)
+    assert any("before-" in name for name in names) and "seasons/1/conversations.html" in names
     assert "files/seasons/2/archive.zip" not in names
     assert not [name for name, data in names.items() if name.endswith(".html") and b"<script>alert" in data]
 
@@ -134,7 +136,7 @@ def test_the_leagues_own_language_has_the_plain_names_and_a_reader_stays_in_thei
     assert not [name for name in files if ".es." in name] and files["robots.txt"] == b"mine"
     pages = re.findall(r'<a (?!class="switch")[^>]*href="([^"#]*\.html)', files["seasons/1.en.html"].decode())
     assert pages and all(page.endswith(".en.html") for page in pages)
-    assert b'class="switch" href="../seasons/1.html"' in files["seasons/1.en.html"]
+    assert b'class="switch" href="1.html"' in files["seasons/1.en.html"]
     assert broken_links(out) == []
 
 
@@ -281,14 +283,12 @@ def test_what_a_file_host_needs_is_there_without_an_address(live, out):
     texts = {name: data for name, data in files.items() if name.endswith(".txt")}
     assert "diary.es.txt" in texts
     assert all(data.startswith(BOM_UTF8) == ("diary" in name) for name, data in texts.items())
-    links = [link for data in files.values() for link in re.findall(rb'<a href="[^"]*/checkpoint[^>]*>', data)]
-    assert links and all(link.endswith(b" download>") for link in links)
 
     page = files["verify.html"].decode()
     assert "a seal comes after its price" not in page and "slow upload" in page
-    with Store.open(live.home) as store:
-        raw = sum(len(line) + 1 for line in store.lines(1))
-    assert int(re.search(r"about (\d+) KB", page)[1]) == pytest.approx(raw / 1000, abs=1)
+    pieces = json.loads(files["published.json"])["lists"]["/api/log/1/entries"]
+    sent = sum(len(files[file_of_hash(digest)]) for _, digest in pieces)
+    assert int(re.search(r"about (\d+) KB", page)[1]) == pytest.approx(sent / 1000, abs=1)
 
 
 def test_a_folder_with_secrets_is_refused_at_every_update(live, out, tmp_path, monkeypatch):

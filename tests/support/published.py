@@ -14,14 +14,14 @@ from app.publishing.publisher import Publisher
 from app.publishing.renderer import PublishedSite
 
 
-def publish(home, out, clock=None, afresh=False, **settings):
+def publish(home, out, clock=None, afresh=False, full_seasons=None, **settings):
     site = PublishedSite.open(home, Settings.load().model_copy(update=settings), clock)
     with (
         site.store,
         closing(site.season_cache),
         ThreadPoolExecutor(1) as apart,
     ):  # Playwright has this thread's event loop
-        update = apart.submit(Publisher(site, out).update, afresh=afresh).result()
+        update = apart.submit(Publisher(site, out, full_seasons).update, afresh=afresh).result()
     assert update.failed == []
     return update
 

@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 
+from app.installation.home import Home
 from app.reports.export import Export, ExportFile, archive_name
 from app.reports.season_view import SeasonView
 from app.web.caching import IMMUTABLE
@@ -51,17 +52,23 @@ class Archives:
 
     def open(self, site: Site, view: SeasonView, name: ExportFile | None = None) -> IO[bytes]:
         """One file of the export, or the whole archive."""
-        path, note = site.home.archives / archive_name(view.number), view.checkpoint.note
-        with suppress(OSError, KeyError, zipfile.BadZipFile):
-            if name is None and _checkpoint_in(path, path.stat().st_mtime_ns) == note:
-                return path.open("rb")
-        export = Export(site.store, view.number, view.checkpoint)
+        if name is None and (path := referees_archive(site.home, view)):
+            return path.open("rb")
+        export, note = Export(site.store, view.number, view.checkpoint), view.checkpoint.note
         if name == ExportFile.COSIGNATURES:  # it grows while the checkpoint stays the same
             return io.BytesIO(b"".join(export.pieces(name)))
         with self._lock:
             write = (lambda file: file.writelines(export.pieces(name))) if name else export.write_zip
             built = self._built[note, name] = self._latest[name] = self._built.get((note, name)) or SharedFile(write)
             return built.open()
+
+
+def referees_archive(home: Home, view: SeasonView) -> Path | None:
+    path = home.archives / archive_name(view.number)
+    with suppress(OSError, KeyError, zipfile.BadZipFile):
+        if _checkpoint_in(path, path.stat().st_mtime_ns) == view.checkpoint.note:
+            return path
+    return None
 
 
 @lru_cache(100)

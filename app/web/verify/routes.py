@@ -24,13 +24,13 @@ def _verifier() -> tuple[bytes, str]:
 
 
 @lru_cache(maxsize=64)
-def download_bytes(store: Store, season: int, size: int, compressed: bool = True) -> int:
+def download_bytes(store: Store, season: int, size: int) -> int:
     """About what the entries weigh as they are sent. From samples, so the work doesn't grow with them."""
     stride = max(size // _SAMPLES + 1, _SAMPLE_ENTRIES)
     starts = range((stride - _SAMPLE_ENTRIES) // 2, size, stride)
     lines = [line for start in starts for line in store.lines(season, start, min(start + _SAMPLE_ENTRIES, size))]
     sample = b"\n".join(lines)
-    return len(gzip.compress(sample, compresslevel=5) if compressed else sample) * size // len(lines)
+    return len(gzip.compress(sample, compresslevel=5)) * size // len(lines)
 
 
 @router.get("/verify")
@@ -45,7 +45,7 @@ def verify_page(site: TheSite, request: Request, season: Annotated[int | None, Q
         index=index,
         chosen=chosen,
         mode=chosen and chosen.mode,
-        download=chosen and download_bytes(site.store, chosen.season, chosen.size, compressed=not site.published),
+        download=chosen and download_bytes(site.store, chosen.season, chosen.size),
         address=absolute(request, "/").removesuffix("/"),
         verifier_hash=_verifier()[1],
     )

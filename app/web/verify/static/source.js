@@ -2,7 +2,7 @@
 import { hex } from "./crypto.js";
 
 const PAGE = 2000;
-const CONTENTS_FORMAT = 1;
+const CONTENTS_FORMAT = 2;
 
 // "bad" when the league is at fault; "warn" when nothing is proved either way.
 export class Stop extends Error {
@@ -63,17 +63,22 @@ export class Files {
 
   checkpoint = (season) => this.#text(this.#contents.files[`/api/log/${season}/checkpoint`]);
   standings = async (season) => JSON.parse(await this.#text(this.#contents.files[`/api/seasons/${season}/standings`]));
-  opening = async (season) => JSON.parse((await this.#text(this.#pieces(season)[0][1])).split("\n")[0]);
+  opening = async (season) => JSON.parse(new TextDecoder().decode(await this.#piece(this.#pieces(season)[0][1])).split("\n")[0]);
 
   pages(season) {
     return this.#pieces(season).map(([last, hash], place, all) => ({
       count: last - (all[place - 1]?.[0] ?? 0),
-      get: () => this.#file(hash),
+      get: () => this.#piece(hash),
     }));
   }
 
   #pieces(season) {
     return this.#contents.lists[`/api/log/${season}/entries`];
+  }
+
+  async #piece(hash) {
+    const packed = new Blob([await this.#file(hash)]);
+    return new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
   }
 
   async #text(hash) {
