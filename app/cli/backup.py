@@ -42,7 +42,7 @@ def _keep_schedule(home: Home, settings: OperationSettings) -> None:
     from app.installation.alerts import Alerts
     from app.installation.liveness import LIVENESS_EVERY_SECONDS
     from app.operations.processes.backup_schedule import BackupSchedule
-    from app.operations.processes.signals import stop_on_signals
+    from app.system.signals import stop_on_signals
 
     logs.configure("backup")
     if hasattr(os, "nice"):

@@ -1,5 +1,4 @@
 import sys
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 app = command()
 
 WaitOption = Annotated[float, typer.Option("--wait", min=0, help="Seconds to wait for the sales.")]
-_LOCK_SECONDS = 10
 
 
 @app.callback()
@@ -284,27 +282,14 @@ def revoke(
 
 
 @app.command()
-def serve(home: HomeOption = None) -> None:
+def serve(
+    home: HomeOption = None, supervised: Annotated[bool, typer.Option("--supervised", hidden=True)] = False
+) -> None:
     """Run the mirror. `league run` starts this by itself."""
-    import logging
-    import signal
-
     from app.installation import logs
-    from app.installation.alerts import Alerts
-    from app.mirror.engine import Mirror
-    from app.mirror.service import Service, real_world
+    from app.mirror.service import serve_until_stopped
+    from app.mirror.unwatched import telling_of_failure
 
-    logs.configure("mirror")
-    place = _place(home)
-    files = Files.of(place)
-    with (
-        files.locked("mirror", _LOCK_SECONDS),
-        closing(Alerts.from_settings()) as alerts,
-        real_world(place, alerts.send) as world,
-    ):
-        service = Service(Mirror(world))
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: service.stop())
-        with service.listening(files.socket):
-            logging.getLogger(__name__).info("The mirror is running.")
-            service.run()
+    with telling_of_failure(home):
+        logs.configure("mirror")
+        serve_until_stopped(_place(home), supervised=supervised)

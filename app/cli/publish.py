@@ -39,10 +39,10 @@ def publish(
 ) -> None:
     """Write the public site as plain files, for any file host. Run again, it writes only what has changed."""
     from app.evidence import cache, worker
-    from app.operations.processes.signals import stop_on_signals
     from app.publishing.following import follow
     from app.publishing.publisher import Publisher
     from app.publishing.renderer import PublishedSite
+    from app.system.signals import stop_on_signals
 
     operations, settings = OperationSettings.load(), Settings.load()
     out = out.expanduser() if out else operations.publish_folder

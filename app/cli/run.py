@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -15,6 +16,7 @@ from app.cli.common import (
 )
 from app.installation import logs
 from app.machines.field.choice import choose_field
+from app.mirror.unwatched import telling_of_failure
 from app.operations.processes.launch import Launch
 from app.operations.processes.start import home_for, run_league, run_referee, run_supervised_referee
 from app.system.clock import parse_hour
@@ -43,14 +45,16 @@ def run(
     field_every: FieldEveryOption = None,
 ) -> None:
     """Run the live league and its site."""
-    logs.configure("referee" if referee_only or supervised else "league")
-    choose_field(field, field_url, field_prompt, field_every)
-    first_hour = None if start is None else parse_hour(start, "--start")
-    with home_for(home, trial) as place:
-        launch = Launch(home=place, agents=agents and agents.absolute(), trial=trial, no_sandbox=no_sandbox)
-        if supervised:
-            raise typer.Exit(run_supervised_referee(launch))
-        if referee_only:
-            run_referee(launch, first_hour)
-        else:
-            run_league(launch, first_hour, host, port)
+    # Only a process that starts the mirror answers for it.
+    with nullcontext() if referee_only or supervised or trial else telling_of_failure(home):
+        logs.configure("referee" if referee_only or supervised else "league")
+        choose_field(field, field_url, field_prompt, field_every)
+        first_hour = None if start is None else parse_hour(start, "--start")
+        with home_for(home, trial) as place:
+            launch = Launch(home=place, agents=agents and agents.absolute(), trial=trial, no_sandbox=no_sandbox)
+            if supervised:
+                raise typer.Exit(run_supervised_referee(launch))
+            if referee_only:
+                run_referee(launch, first_hour)
+            else:
+                run_league(launch, first_hour, host, port)

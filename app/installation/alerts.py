@@ -5,9 +5,11 @@ import queue
 import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from operator import not_
 from typing import Any, Self
 
+from app.installation.legible_settings import legible_settings
 from app.installation.logs import Scrubber
 from app.installation.settings import Section, Settings
 from app.system.clock import RealClock, Stopped
@@ -48,8 +50,17 @@ class Alerts:
         """The operator's addresses, or the spectators'."""
         settings = AlertSettings.load()
         given, setting = (settings.public_alert_urls, _PUBLIC_SETTING) if public else (settings.alert_urls, _SETTING)
-        urls = re.split(r"[,;\s]+(?=[A-Za-z0-9]+://)", given.strip(",; "))  # a comma may also be part of an address
-        return cls([url for url in urls if url], Settings.load().language, setting=setting)
+        return cls(_urls(given), Settings.load().language, setting=setting)
+
+    @classmethod
+    def despite_bad_settings(cls) -> Self:
+        """For telling of a start that was refused: whichever of the operator's addresses can still be read."""
+        settings = legible_settings()
+        alerts = cls(language="es" if settings.get("LEAGUE_LANGUAGE", "").lower() == "es" else "en")
+        for number, url in enumerate(_urls(settings.get(_SETTING, "")), 1):
+            with suppress(BadInput):
+                alerts.addresses.append(Address(number, url, RETRY_SECONDS))
+        return alerts
 
     @property
     def failures(self) -> int:
@@ -69,6 +80,11 @@ class Alerts:
     def _plain(self, text: str) -> str:
         # Chat services read @everyone even in plain text.
         return _MENTION.sub("@\u200b", self._scrub(text.encode(errors="replace").decode()))
+
+
+def _urls(given: str) -> list[str]:
+    # A comma may also be part of an address.
+    return [url for url in re.split(r"[,;\s]+(?=[A-Za-z0-9]+://)", given.strip(",; ")) if url]
 
 
 class Address:

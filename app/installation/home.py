@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from app.installation import environment
+from app.installation.legible_settings import legible_settings
 from app.system.errors import BadInput
 
 Kind = Literal["live", "practice"]
@@ -64,6 +65,15 @@ class Home:
 def default_path(kind: Kind) -> Path:
     if kind == "live" and (chosen := environment.everything().get(_HOME_SETTING)):
         return Path(chosen)
+    return _data_path(kind)
+
+
+def legible_live_path(path: Path | None) -> Path:
+    """As `live_home` finds it, even if `.env` has a bad line."""
+    return (path or Path(legible_settings().get(_HOME_SETTING) or _data_path("live"))).expanduser().absolute()
+
+
+def _data_path(kind: Kind) -> Path:
     data = os.environ.get("XDG_DATA_HOME") or os.environ.get("LOCALAPPDATA") or "~/.local/share"
     return Path(data) / "ai-trading-league" / kind
 

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Literal, Self
 from urllib.parse import unquote
 
-from app.installation import environment
+from app.installation.legible_settings import legible_settings
 from app.installation.settings import Section
 from app.system.blanking import blanked
 from app.system.clock import iso
@@ -52,7 +52,7 @@ class Scrubber:
     @classmethod
     def from_settings(cls) -> Self:
         # A model's key may have any name.
-        return cls({**os.environ, **environment.everything()})
+        return cls({**os.environ, **legible_settings()})
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:

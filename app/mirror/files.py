@@ -34,6 +34,11 @@ class Files:
         return self.private / "restored"
 
     @property
+    def unwatched(self) -> Path:
+        """Present from an alert that the brakes have stopped until they run again."""
+        return self.private / "unwatched"
+
+    @property
     def socket(self) -> Path:
         return self.shared / "socket"
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from app.installation.alerts import Alerts
 from app.installation.home import Home
 from app.installation.settings import Settings
 from app.ledger.store import Store
@@ -24,12 +25,15 @@ from app.mirror.owner.requests import Owner
 from app.mirror.owner.verification import StoreVerifier
 from app.mirror.settings import MirrorSettings
 from app.mirror.trading.prices import LivePrices
+from app.mirror.unwatched import Resumption, tell_of_stop
 from app.mirror.words import Refused, say
 from app.system.clock import RealClock
 from app.system.errors import BadInput, LeagueError
+from app.system.signals import stop_on_signals
 from app.venues.configured import open_account, open_mirror_venue
 
 TURN_SECONDS = 0.5
+_LOCK_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +64,29 @@ def real_world(home: Home, alert: Callable[[str, str], object]) -> Iterator[Mirr
             alert=alert,
             language=settings.language,
         )
+
+
+def serve_until_stopped(home: Home, *, supervised: bool) -> None:
+    files, parent = Files.of(home), os.getppid()
+    stopping = stop_on_signals()
+    with (
+        files.locked("mirror", _LOCK_SECONDS),
+        closing(Alerts.from_settings()) as alerts,
+        real_world(home, alerts.send) as world,
+    ):
+        service, resumption = Service(Mirror(world)), Resumption(files, alerts)
+
+        def before_turn() -> None:
+            resumption.look()
+            if stopping.is_set():
+                service.stop()
+
+        with service.listening(files.socket):
+            log.info("The mirror is running.")
+            service.run(before_turn)
+        # A supervisor that is still there has told the owner already, or will start the mirror again.
+        if not (supervised and os.getppid() == parent):
+            tell_of_stop(files)
 
 
 class Service:

@@ -13,6 +13,8 @@ _WORDS = {
     "rehearsal": "Rehearsal",
     "live": "Live",
     "halted": "Halted",
+    "stopped": "Stopped, with real coins",
+    "not_started": "Not running, with real coins",
     "rehearsal_halted": "Rehearsal halted",
     "pretend": "This is pretend money: nothing real was gained or lost.",
     # Why the state changed
@@ -72,6 +74,7 @@ _WORDS = {
     "orders_withheld": "The venue won't list this account's orders until you sign in there and confirm your identity. Until then the mirror only sells.",
     "orders_withheld_over": "The mirror is no longer waiting for the list of orders.",
     "silent": "The mirror has gone silent, so no brake is being watched. Look at the server.",
+    "unwatched": "The mirror holds real coins, and nothing watches its brakes now. `league mirror serve` runs it alone, and `league mirror kill` sells them.",
     "heard_again": "The mirror is running again.",
     "disk": "The mirror can't write to its disk, so it can neither buy nor sell. Look at the server.",
     "disk_full": "The server's disk is full. The mirror buys nothing, and records its stops and sales in a reserve. Free some space.",

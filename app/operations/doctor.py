@@ -83,7 +83,7 @@ def examine(launch: Launch) -> Findings:
         "second copy": _second_copy,
         "mirror": _mirror,
     }
-    scrub, told = _scrubber(), set()
+    scrub, told = Scrubber.from_settings(), set()
     for name, check in checks.items():
         try:
             for finding in check(launch):
@@ -142,7 +142,7 @@ def _database(launch: Launch) -> Findings:
 
 def _keys(launch: Launch) -> Findings:
     key = launch.home.key_file("live")
-    files, scrub = [key, MirrorSettings.load().mirror_key_file], _scrubber()
+    files, scrub = [key, MirrorSettings.load().mirror_key_file], Scrubber.from_settings()
     if any(scrub(value) != value for value in environment.from_file().values()):
         files.append(environment.env_file())
     present = [path.expanduser() for path in files if path and path.expanduser().is_file()]
@@ -345,13 +345,6 @@ def _mirror(launch: Launch) -> Findings:
             )
         else:
             yield Finding("mirror", "ok", "It is running.")
-
-
-def _scrubber() -> Scrubber:
-    try:
-        return Scrubber.from_settings()
-    except LeagueError:  # a `.env` that can't be read is the first check's to report
-        return Scrubber(os.environ)
 
 
 def _nearest(path: Path) -> Path:

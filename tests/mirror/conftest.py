@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from app.mirror.files import Files
@@ -26,3 +28,12 @@ def live(scenario):
 @pytest.fixture
 def access(home):
     return Access(Files.of(home), RealClock())
+
+
+@pytest.fixture
+def holding(live):
+    """Live and holding Bitcoin, as a mirror that has just died would leave it."""
+    live.copy("buy", 100)
+    live.clock.advance_to(datetime.now(UTC))
+    live.venue.clock = RealClock()
+    return live

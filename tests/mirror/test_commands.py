@@ -6,7 +6,6 @@ import re
 import socket
 import subprocess
 import time
-from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
@@ -33,15 +32,6 @@ def wait_for(condition, seconds=300):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
-
-
-@pytest.fixture
-def holding(live):
-    """Live and holding Bitcoin, as a mirror that has just died would leave it."""
-    live.copy("buy", 100)
-    live.clock.advance_to(datetime.now(UTC))
-    live.venue.clock = RealClock()
-    return live
 
 
 def test_kill_stops_and_sells_with_every_process_down_and_the_pin_locked(holding):
@@ -93,16 +83,6 @@ def test_a_stray_home_publishes_nothing_over_the_real_mirrors_state(live, tmp_pa
         with pytest.raises(BadInput, match="never run in"):
             Console(Home(tmp_path / "typo", f"sqlite:///{live.home.sqlite_file}")).ask(Request(action="check"), object)
         assert public.latest(store).state == "live"
-
-
-@pytest.mark.full
-def test_a_league_that_cannot_start_says_that_real_coins_are_unwatched(holding):
-    def run():
-        return league("run", "--home", holding.home.path, LEAGUE_COINS="ETH")
-
-    assert_refused(run(), "LEAGUE_COINS", "nothing watches its brakes")
-    with holding.world.files.locked("mirror", 0):
-        assert "brakes" not in run().stderr
 
 
 def test_root_leaves_no_file_that_the_mirror_could_not_read(scenario, monkeypatch):

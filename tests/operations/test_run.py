@@ -163,7 +163,9 @@ def test_a_child_is_restarted_with_growing_pauses_until_a_vital_one_gives_up(tmp
         if failing.failures == 3:
             (tmp_path / "end").touch()
 
-    assert Supervisor([failing, vital], failures.append, 0.1).run(threading.Event(), meanwhile) is vital
+    supervisor = Supervisor([failing, vital], failures.append, 0.1)
+    assert supervisor.run(threading.Event(), meanwhile) is vital
+    supervisor.stop(supervisor.children)
     assert failures == ["The site ended with exit code 2."] and pauses[3] >= 0.4
     for pid in map(int, (tmp_path / "pids").read_text().split()):
         wait_for(lambda pid=pid: not psutil.pid_exists(pid) or is_gone(psutil.Process(pid)))

@@ -26,7 +26,7 @@ def test_a_referee_that_gives_up_does_not_take_down_a_mirror_with_a_key(home, mo
     if has_key:
         monkeypatch.setenv("LEAGUE_MIRROR_KEY_FILE", "key.json")
     launch = Launch(home=home, agents=None, trial=False, no_sandbox=False)
-    assert _children(launch, "127.0.0.1", 0)["referee"].vital is not has_key
+    assert _children(launch, "127.0.0.1", 0, with_mirror=True)["referee"].vital is not has_key
 
 
 def test_a_seal_is_told_as_signed_before_a_slow_authority_is_waited_for(home, caplog):

@@ -111,15 +111,24 @@ class Launch:
         )
 
     def check_settings(self) -> None:
+        self.check_own_settings()
+        self.check_model_settings()
+
+    def check_model_settings(self) -> None:
+        """Apart from the others, since a mistake in these must stop neither a season nor the brakes."""
+        FieldSettings.load()
+        load_assignments()
+
+    def check_own_settings(self) -> None:
         for section in SECTIONS:
-            section.load()
+            if section is not FieldSettings:
+                section.load()
         coin_list(Settings.load().coins, "LEAGUE_COINS", STANDARD.guardian_coin)
         check_venue(Settings.load())
         self.operations().second_copy_of(self.home)
         self.alerts().close()
         self.witness_policy()
         self.alerts(public=True).close()
-        load_assignments()
         MirrorSettings.load().key()
         DoubtSettings.load().check()
 

@@ -3,15 +3,19 @@
 import os
 import re
 from collections.abc import Set
+from contextlib import suppress
 from typing import Literal
 
 from app.installation import environment
 from app.installation.home import DATABASE_SETTING, Home
-from app.machines.models.assignments import key_settings
+from app.machines.models.assignments import key_settings, models_file
+from app.system.errors import BadInput
+from app.system.files import decode_text
 
 Process = Literal["referee", "site", "mirror", "backup", "publisher"]
 
 _LOOKS_SECRET = re.compile(r"(^|_)(API)?(KEY|SECRET|TOKEN|PASSWORD|PIN|CREDENTIALS)S?($|_)", re.IGNORECASE)
+_KEY_SETTING = re.compile(r"""key_setting\W+(\w+)""")
 _HOLDERS: dict[str, tuple[Process, ...]] = {
     "LEAGUE_MIRROR_": ("mirror",),
     "LEAGUE_ALERT_": ("referee", "mirror", "backup"),
@@ -22,7 +26,7 @@ _HOLDERS: dict[str, tuple[Process, ...]] = {
 
 
 def environment_for(process: Process, home: Home) -> dict[str, str]:
-    model_keys = key_settings()
+    model_keys = _model_keys()
     # A `.env` may hold other programs' settings too.
     from_file = {
         name: value
@@ -37,6 +41,15 @@ def environment_for(process: Process, home: Home) -> dict[str, str]:
     # A file that isn't there, but in the same folder: `models.toml` is looked for beside it.
     settings_file = environment.env_file().absolute()
     return kept | {"LEAGUE_ENV_FILE": str(settings_file.with_name(f"{settings_file.name}.withheld"))}
+
+
+def _model_keys() -> Set[str]:
+    """A mistake in `models.toml` keeps no process from starting, and once it is mended the referee has its keys."""
+    with suppress(BadInput):
+        return key_settings()
+    with suppress(OSError):
+        return {"LEAGUE_FIELD_KEY", *_KEY_SETTING.findall(decode_text(models_file().read_bytes()))}
+    return {"LEAGUE_FIELD_KEY"}
 
 
 def _may_have(process: Process, name: str, model_keys: Set[str]) -> bool:

@@ -4,79 +4,92 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from typing import Self
 
-from app.installation.home import Home
 from app.installation.liveness import RefereeLiveness, read_liveness
 from app.mirror.files import Files
-from app.mirror.journal import Journal
+from app.mirror.unwatched import tell_of_stop
 from app.operations.monitoring.news import say
 from app.operations.processes.launch import Launch
 from app.operations.processes.secrets import Process, environment_for
 from app.operations.processes.supervisor import Child, Supervisor, league_command
-from app.system.clock import RealClock
 from app.system.errors import BadInput, LeagueError
 
 _REREAD_SECONDS = 5
+_MIRROR = ("mirror", "serve", "--supervised")
 
 log = logging.getLogger(__name__)
 
 
-def run_stack(launch: Launch, host: str, port: int, stopping: threading.Event) -> None:
-    children = _children(launch, host, port)
-    with closing(launch.alerts()) as alerts:
-        supervisor = Supervisor(
-            list(children.values()), lambda why: alerts.send(say("restarted", alerts.language), why)
-        )
-        rereader = Rereader(launch, children, lambda child: supervisor.stop([child]))
-        if supervisor.run(stopping, rereader.look):
-            message = "The referee can't go on, for the reason that it gave in the log, so the league has stopped."
-            alerts.send(say("halted", alerts.language), message)
-            raise BadInput(message)
-    log.info("The league has stopped.")
+class Stack:
+    """Leaving it stops every process."""
 
+    def __init__(self, launch: Launch, stopping: threading.Event) -> None:
+        self._launch, self._stopping, self._files = launch, stopping, Files.of(launch.home)
+        self._children: dict[Process, Child] = {}
+        self._supervisor = Supervisor([])
+        self._has_mirror = hasattr(socket, "AF_UNIX") and not launch.trial
+        self._found_mirror_running = False
 
-def warn_of_unwatched_coins(home: Home) -> None:
-    """For a league that has stopped, or was refused: its mirror's brakes are then off too."""
-    files = Files.of(home)
-    with suppress(LeagueError, OSError):
-        if Journal(files.journal, RealClock()).state.has_money_out and not files.is_running:
-            log.warning(
-                "The mirror holds real coins, and nothing watches its brakes now. "
-                "`league mirror serve` runs it alone, and `league mirror kill` sells them."
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        was_asked = failure is None and self._has_mirror  # the command tells of a failure, with its reason
+        try:
+            if was_asked and not self._found_mirror_running:
+                tell_of_stop(self._files)
+        finally:
+            self._supervisor.stop(list(self._children.values()))
+        if was_asked and self._found_mirror_running and not self._files.is_running:
+            tell_of_stop(self._files)
+
+    def start_mirror(self) -> None:
+        """One that has a journal may hold coins, so it waits for no check of the league's."""
+        if self._has_mirror and self._files.journal.exists():
+            self._found_mirror_running = self._files.is_running
+            if not self._found_mirror_running:
+                self._children["mirror"] = _child(self._launch, "mirror", *_MIRROR)
+                self._supervisor.start(self._children["mirror"])
+
+    def run(self, host: str, port: int) -> None:
+        """Until it is asked to stop."""
+        if not hasattr(socket, "AF_UNIX"):
+            log.warning("The mirror is not started: it needs Unix sockets, which Python lacks on this system.")
+        self._children = _children(self._launch, host, port, with_mirror=self._has_mirror) | self._children
+        with closing(self._launch.alerts()) as alerts:
+            supervisor = Supervisor(
+                list(self._children.values()), lambda why: alerts.send(say("restarted", alerts.language), why)
             )
+            rereader = Rereader(self._launch, self._children, lambda child: supervisor.stop([child]))
+            if supervisor.run(self._stopping, rereader.look):
+                message = "The referee can't go on, for the reason that it gave in the log, so the league has stopped."
+                alerts.send(say("halted", alerts.language), message)
+                raise BadInput(message)
 
 
-def _children(launch: Launch, host: str, port: int) -> dict[Process, Child]:
+def _children(launch: Launch, host: str, port: int, *, with_mirror: bool) -> dict[Process, Child]:
     flags = [flag for flag, given in (("--trial", launch.trial), ("--no-sandbox", launch.no_sandbox)) if given]
     agents = [f"--agents={launch.agents}"] if launch.agents else []
-    arguments: dict[Process, list[str]] = {
-        "referee": ["run", "--supervised", *agents, *flags],
-        "site": ["serve", f"--host={host}", f"--port={port}"],
-    }
-    if not hasattr(socket, "AF_UNIX"):
-        log.warning("The mirror is not started: it needs Unix sockets, which Python lacks on this system.")
-    elif not launch.trial:
-        arguments["mirror"] = ["mirror", "serve"]
+    arguments: dict[Process, Sequence[str]] = {"mirror": _MIRROR} if with_mirror else {}
+    arguments["referee"] = ["run", "--supervised", *agents, *flags]
+    arguments["site"] = ["serve", f"--host={host}", f"--port={port}"]
     if launch.operations().backup_every_hours:
         arguments["backup"] = ["backup", "--scheduled"]
     if launch.operations().publish_folder:
         arguments["publisher"] = ["publish", "--follow", "--supervised"]
+    children = {name: _child(launch, name, *given) for name, given in arguments.items()}
     # A referee that can't go on ends the stack, unless that would leave real coins with no brakes.
-    may_hold_coins = "mirror" in arguments and any(
-        name.startswith("LEAGUE_MIRROR_KEY") for name in environment_for("mirror", launch.home)
-    )
-    return {
-        name: Child(
-            name,
-            league_command(*given, f"--home={launch.home.path}"),
-            environment_for(name, launch.home),
-            vital=name == "referee" and not may_hold_coins,
-        )
-        for name, given in arguments.items()
-    }
+    has_key = with_mirror and any(name.startswith("LEAGUE_MIRROR_KEY") for name in children["mirror"].environment)
+    children["referee"].vital = not has_key
+    return children
+
+
+def _child(launch: Launch, name: Process, *arguments: str) -> Child:
+    return Child(name, league_command(*arguments, f"--home={launch.home.path}"), environment_for(name, launch.home))
 
 
 class Rereader:

@@ -49,17 +49,14 @@ class Supervisor:
         self.children, self._on_failure, self._first_pause = children, on_failure, first_pause_seconds
 
     def run(self, stopping: threading.Event, meanwhile: Callable[[], None] = lambda: None) -> Child | None:
-        """Until `stopping` is set, or a vital child gives up. Gives that child."""
-        try:
-            while not stopping.is_set():
-                for child in self.children:
-                    if not self._tend(child):
-                        return child
-                meanwhile()
-                stopping.wait(_LOOK_SECONDS)
-            return None
-        finally:
-            self.stop(self.children)
+        """Until `stopping` is set, or a vital child gives up. Gives that child. The caller then stops them all."""
+        while not stopping.is_set():
+            for child in self.children:
+                if not self._tend(child):
+                    return child
+            meanwhile()
+            stopping.wait(_LOOK_SECONDS)
+        return None
 
     def stop(self, children: Sequence[Child]) -> None:
         """While `run` goes on, they are then started again."""
@@ -77,7 +74,7 @@ class Supervisor:
     def _tend(self, child: Child) -> bool:
         if child.process is None:
             if time.monotonic() >= child.start_at:
-                self._start(child)
+                self.start(child)
         elif (code := child.process.poll()) is not None:
             _clear_away(child.process)
             child.process = None
@@ -86,7 +83,7 @@ class Supervisor:
             self._put_off(child, f"was killed by signal {-code}" if code < 0 else f"ended with exit code {code}")
         return True
 
-    def _start(self, child: Child) -> None:
+    def start(self, child: Child) -> None:
         child.started_at = time.monotonic()
         try:
             # It watches its standard input, which closes however this process ends. In a session of its own,
