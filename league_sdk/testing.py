@@ -13,10 +13,11 @@ from league_sdk._history import MAX_HOURS, History
 from league_sdk._indicators import Candle
 from league_sdk._machine import Machine
 from league_sdk._parameters import Value, with_values
+from league_sdk._predictions import predictions_as_sent
 from league_sdk._robot import Robot
 from league_sdk._wire import FunctionChannel
 
-__all__ = ["NOW", "make_history", "make_robot", "start_machine"]
+__all__ = ["NOW", "make_history", "make_robot", "predictions_of", "start_machine"]
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 """When a made history's last candle closes."""
@@ -39,15 +40,22 @@ _RULES = {
 _Machine = TypeVar("_Machine", bound=Machine)
 
 
-def make_history(closes: Iterable[float], coin: str = _BITCOIN) -> History:
-    """An hourly candle for each close, oldest first. Each opens at the close before it."""
+def make_history(closes: Iterable[float], coin: str = _BITCOIN, *, wicks: Iterable[float] = ()) -> History:
+    """An hourly candle for each close, oldest first. Each opens at the close before it.
+
+    `wicks` says how many dollars the last candles reach beyond their open and close, on each side.
+    """
     if hasattr(closes, "columns"):
         raise TypeError("a history is made from closing prices, so give one column of the table, such as candles.close")
     prices = [float(close) for close in closes]
     first = int(NOW.timestamp()) - 3600 * len(prices)
+    reach = [float(wick) for wick in wicks]
+    if len(reach) > len(prices):
+        raise ValueError(f"there are {len(reach)} wicks for {len(prices)} closes")
+    reach = [0.0] * (len(prices) - len(reach)) + reach
     candles = (
-        Candle(first + 3600 * hour, opened, max(opened, close), min(opened, close), close, 1.0)
-        for hour, (opened, close) in enumerate(zip(prices[:1] + prices, prices, strict=False))
+        Candle(first + 3600 * hour, opened, max(opened, close) + wick, min(opened, close) - wick, close, 1.0)
+        for hour, (opened, close, wick) in enumerate(zip(prices[:1] + prices, prices, reach, strict=False))
     )
     return History(coin, candles, hours=MAX_HOURS)
 
@@ -105,3 +113,21 @@ def start_machine(
     started._on_start(message | {"coins": coins, "history": candles}, FunctionChannel(model), None)
     started.time = NOW
     return started
+
+
+def predictions_of(machine: Machine) -> dict[str, dict[str, float]]:
+    """What a started machine predicts now, by coin. One that the league would refuse is a ValueError."""
+    histories = {coin: history for coin, history in machine.histories.items() if len(history)}
+    sent: Any = predictions_as_sent(machine.predict_candles(histories) or {})
+    if not isinstance(sent, dict):
+        raise ValueError(f"predictions are a dict by coin, not a {sent}")
+    for coin, answers in sent.items():
+        if coin not in histories or not isinstance(answers, dict):
+            raise ValueError(f"{coin!r} is no coin with a candle, or its prediction is no dict")
+        for question, chance in answers.items():
+            is_probability = chance is None or (isinstance(chance, float) and 0 <= chance <= 1)
+            if question not in ("up", "wider") or not is_probability:
+                raise ValueError(
+                    f"{coin} has {question!r}: {chance!r}, where `up` and `wider` take numbers from 0 to 1"
+                )
+    return {coin: {question: p for question, p in answers.items() if p is not None} for coin, answers in sent.items()}

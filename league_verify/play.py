@@ -88,8 +88,6 @@ class Play:
             self._prices.add_candles(season.hour, first["seq"], season.candles)
         if read:
             self._sheets.reading(first, season)
-        if read and self._scores:
-            self._scores.read(season.hour, season.candles)
         if not season.ended:
             if season.hour > season.opening.start and (season.hour - season.opening.start) % DAY == 0:
                 cursor.take("day_close", **close_day(season))
@@ -97,6 +95,8 @@ class Play:
                 play_brakes(cursor, season, machine)
             if read:
                 play_guests(cursor, season)
+        if read and self._scores:
+            self._scores.read(season)
         return first
 
     def _decide(self, read_at: int) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import analysts
 
-from league_sdk import Decision, Machine, Robot
+from league_sdk import Decision, History, Machine, Robot
 
 REMEMBERED = 3  # closed trades and setbacks that the model is told of
 
@@ -25,6 +25,13 @@ class Committee(Machine):
         self._remember()
         decisions = self.consult(self._prompt(robots), robots)
         return [self._sized(robot, decision) for robot, decision in zip(robots, decisions, strict=True)]
+
+    def predict_candle(self, history: History) -> dict[str, float] | None:
+        """The analysts' own, with a model or without."""
+        if len(history) < self.warm_up:
+            return None
+        votes = analysts.trend(history, 24).vote + analysts.value(history, 24).vote
+        return {"up": (50 + 2 * votes) / 100, "wider": 0.6 if analysts.is_quiet(history) else 0.4}
 
     def breed(self, robot: Robot, coins: Sequence[str]) -> str:
         """The coin that the parent's analysts like best."""

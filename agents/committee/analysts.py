@@ -42,5 +42,11 @@ def risk(history: History, hours: int) -> Report:
     return Report(0, "usual risk", "riesgo habitual")
 
 
+def is_quiet(history: History) -> bool:
+    """Whether the last candle moved less than half of the day's usual hour."""
+    last = history.candles[-1]
+    return abs(last.close / last.open - 1) < history.volatility(24) / 2
+
+
 def reports(history: History, hours: int) -> list[Report]:
     return [analyst(history, hours) for analyst in (trend, momentum, value, risk)]

@@ -43,6 +43,15 @@ class Factors(Machine):
         seen = {coin: signals.read(self.histories[coin]) for coin in {robot.coin for robot in robots}}
         return [self._judge(robot, *seen[robot.coin]) for robot in robots]
 
+    def predict_candle(self, history: History) -> dict[str, float] | None:
+        """One factor for each question: the 6-hour move, and the last hour's volume against the day's."""
+        if len(history) < self.warm_up:
+            return None
+        move = signals.clipped(history.change(6) / (signals.volatility(history) * math.sqrt(6)))
+        volume, usual = history.candles[-1].volume, history.mean_volume(24)
+        wider = usual / (usual + 1.2 * volume) if usual > 0 else 0.5
+        return {"up": round(0.5 + move / 50, 3), "wider": round(wider, 2)}
+
     def breed(self, robot: Robot, coins: Sequence[str]) -> str:
         """The coin that moves most, since there the same signal is worth most against the fees."""
         return max(coins, key=lambda coin: signals.volatility(self.histories[coin]))

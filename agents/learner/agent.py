@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from random import Random
 
 import actor_critic
+import next_candle
 from actor_critic import Vector, Weights
 
 from league_sdk import Decision, History, Machine, Robot
@@ -49,6 +50,7 @@ class Learner(Machine):
         if history.coin != next(iter(self.histories)) or len(history) < self.warm_up:
             return
         state, after = self.state, features(history)
+        next_candle.learn(state.setdefault("next_candle", next_candle.untrained()), history)
         if "before" in state:
             # The reward is the log return, less any rise in a holder's worst drawdown.
             earned = math.log1p(history.change(1))
@@ -74,6 +76,10 @@ class Learner(Machine):
         random = Random(self.seed << 32 | self.state["hours"])
         seen = {coin: features(self.histories[coin]) for coin in {robot.coin for robot in robots}}
         return [self._act(robot, seen[robot.coin], random.random()) for robot in robots]
+
+    def predict_candle(self, history: History) -> dict[str, float] | None:
+        weights = self.state.get("next_candle")
+        return next_candle.predict(weights, history) if weights and len(history) >= self.warm_up else None
 
     def breed(self, robot: Robot, coins: Sequence[str]) -> str:
         """The coin that the parent's critic likes best."""

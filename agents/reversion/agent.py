@@ -40,6 +40,15 @@ class Reversion(Machine):
             )
         )
 
+    def predict_candle(self, history: History) -> dict[str, float] | None:
+        """The last candle is undone, and its range goes back to the day's mean."""
+        if len(history) < self.warm_up:
+            return None
+        last, usual = history.candles[-1], history.atr(24)
+        # Most ranges are under their mean, which a few wide ones pull up.
+        wider = usual**2 / (usual**2 + 1.3 * (last.high - last.low) ** 2) if usual > 0 else 0.5
+        return {"up": 0.48 if last.close > last.open else 0.52, "wider": round(wider, 2)}
+
     def _leave(self, robot: Robot, zscore: float, hours: int) -> Decision:
         gain, longest = f"{robot.gain:+.1%}", self.patience * hours
         if zscore >= self.exit_zscore:

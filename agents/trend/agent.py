@@ -57,6 +57,14 @@ class Trend(Machine):
             ),
         )
 
+    def predict_candle(self, history: History) -> dict[str, float] | None:
+        """What has been happening goes on: the day's direction, and the last hour's widening or narrowing."""
+        if len(history) < self.warm_up:
+            return None
+        before, last = history.candles[-2:]
+        widened = last.high / last.low > before.high / before.low
+        return {"up": 0.53 if history.close > history.ema(24) else 0.47, "wider": 0.55 if widened else 0.45}
+
     def breed(self, robot: Robot, coins: Sequence[str]) -> str:
         """The coin that has risen most in two weeks."""
         return max(coins, key=lambda coin: self.histories[coin].change(336))

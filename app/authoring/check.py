@@ -90,7 +90,7 @@ def check(
     findings, last = [_sandbox(roster.entrants[0].isolation)], trial()
     first = last
     if first.fault is None:
-        findings += [_protocol(first), _time(first, deadline), *_trading(first)]
+        findings += [_protocol(first), _time(first, deadline), *_trading(first), _predictions(first)]
         last = trial()
         if last.fault is None:
             findings.append(_determinism(first, last))
@@ -168,8 +168,18 @@ def _trading(trial: Trial) -> Iterator[Finding]:
         )
     else:
         yield Finding("orders", "warning", "None was filled. If it trades seldom, try more --days.")
-    for cause, count in Counter(entry.cause for entry in trial.of_kind(Refusal) if entry.cause != "malformed").items():
+    told_apart = ("malformed", "bad_prediction")
+    for cause, count in Counter(each.cause for each in trial.of_kind(Refusal) if each.cause not in told_apart).items():
         yield Finding("refusals", "warning", f"{count} refused: {_REFUSALS.get(cause, cause.replace('_', ' '))}.")
+
+
+def _predictions(trial: Trial) -> Finding:
+    if refused := [entry for entry in trial.of_kind(Refusal) if entry.cause == "bad_prediction"]:
+        detail = f"Some were refused in {len(refused)} hours, which cost no order. First: {refused[0].detail}."
+        return Finding("predictions", "warning", detail)
+    if hours := sum(bool(answer.predictions) for answer in trial.of_kind(Answer)):
+        return Finding("predictions", "ok", f"It gave some in {hours} of {len(trial.seconds)} hours.")
+    return Finding("predictions", "ok", "It gave none, which is allowed. The SDK takes them from `predict_candle`.")
 
 
 def _first_difference(one: Trial, other: Trial, view: Callable[[Answer], object]) -> str | None:
@@ -178,7 +188,7 @@ def _first_difference(one: Trial, other: Trial, view: Callable[[Answer], object]
 
 
 def _determinism(first: Trial, second: Trial) -> Finding:
-    if hour := _first_difference(first, second, lambda answer: answer.decisions):
+    if hour := _first_difference(first, second, lambda answer: (answer.decisions, answer.predictions)):
         advice = "Draw random numbers from the `seed` that it is sent, and don't read the clock."
         return Finding("determinism", "failed", f"Two runs with one seed first differ at {hour}. {advice}")
     return Finding("determinism", "ok", "Two runs with one seed gave the same decisions.")

@@ -75,6 +75,8 @@ class Mask:
         for decision in decisions if self._names and isinstance(decisions, list) else ():
             if isinstance(decision, dict) and isinstance(breed := decision.get("breed"), str):
                 decision["breed"] = self._coins.get(breed, _UNKNOWN + breed)
+        if self._names and isinstance(predictions := message.get("predictions"), dict):
+            message["predictions"] = {self._coins.get(coin, _UNKNOWN + coin): own for coin, own in predictions.items()}
         return json.dumps(message, default=float).encode()
 
     def _row(self, coin: str, row: list[Any]) -> list[Any]:

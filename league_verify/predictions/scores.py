@@ -58,7 +58,9 @@ class Scores:
         self._of_rule: dict[str, dict[int, float]] = {question: {} for question in QUESTIONS}
         self._of_machines = {question: defaultdict[str, _Observations](_Observations) for question in QUESTIONS}
 
-    def read(self, hour: int, candles: dict[str, Entry]) -> None:
+    def read(self, season: Season) -> None:
+        hour, candles = season.hour, season.candles
+        self._names.update(season.guests)
         self._swings = {
             coin: swing_of(Decimal(one["open"]), Decimal(one["high"]), Decimal(one["low"]), Decimal(one["close"]))
             for coin, one in candles.items()
@@ -69,7 +71,6 @@ class Scores:
 
     def seal(self, season: Season) -> None:
         paces = season.opening.paces | {name: guest.get("every_hours", 1) for name, guest in season.guests.items()}
-        self._names.update(paces)
         given, number = season.predictions, season.hour // HOUR
         counted = {name: given.get(name, _NO_PREDICTIONS) for name, pace in paces.items() if number % pace == 0}
         sealed = self._waiting[season.hour] = SealedHour(season.hour, self._swings, self._rule, counted)

@@ -20,6 +20,13 @@ class MyMachine(Machine):
             return robot.sell(reason)
         return None
 
+    def predict_candle(self, history: History) -> dict[str, float] | None:
+        """Optional: probabilities for the candle that opens in an hour. A narrow one is usually followed by a wider."""
+        if len(history) < self.warm_up:
+            return None
+        last = history.candles[-1]
+        return {"wider": 0.6 if last.high - last.low < history.atr(24) else 0.35}
+
 
 if __name__ == "__main__":
     MyMachine().run()

@@ -26,7 +26,7 @@ from app.replay.recipe import Replay
 from app.replay.remarks import Tell
 from app.replay.rerun.entrants import Claim, claims_of, roster_for
 from app.replay.rerun.play import Comparison, compare
-from app.rules.entries import SeasonOpen
+from app.rules.entries import GuestJoin, SeasonOpen
 from app.rules.series import HOUR_SECONDS
 from app.system.clock import HandClock, iso
 from app.system.errors import BadInput
@@ -57,7 +57,7 @@ def check_decisions(
     *,
     no_sandbox: bool = False,
 ) -> None:
-    """Adds to a report that has verified. Another hash, or another order, makes it fail."""
+    """Adds to a report that has verified. Another hash, another order or another prediction makes it fail."""
     assert report.season is not None
     with (
         tempfile.TemporaryDirectory(prefix="league-rerun-", ignore_cleanup_errors=True) as scratch,
@@ -82,7 +82,7 @@ def check_decisions(
     for claim in claims:
         name = claim.entered.name
         _add(report, claim, found.get(name), [*caveats.get(name, ()), *shortfall])
-    if report.ok and len(found) == len(opening.machines):
+    if report.ok and found.keys() >= {entrant.name for entrant in opening.machines}:
         report.not_proved.remove(WHO_DECIDED)
     if any(claim.entered.model for claim in claims):
         report.not_proved.append("That the recorded answers really came from the models that the ledger names.")
@@ -103,7 +103,8 @@ def _read_again(
             store.append(season, 0, lines)
             opening = next(store.entries(season, 0, 1))
             assert isinstance(opening, SeasonOpen)
-            claims = claims_of(folders, opening)
+            guests = {entry.entrant.name: entry.entrant for entry in store.entries_of(GuestJoin, season)}
+            claims = claims_of(folders, [*opening.machines, *guests.values()])
             _copy_conversations(source, store, season, {claim.entered.name for claim in claims})
     except Fault as fault:
         raise BadInput(f"--rerun: {report.source} can't be read again: {fault.message}.") from None
@@ -140,8 +141,8 @@ def _add(report: Report, claim: Claim, found: Comparison | None, caveats: list[s
     else:
         fault = ""
         summary = (
-            f"{name} has the ledger's hash. It placed the same orders in {found.hours_matched:,} of {found.hours:,} "
-            f"hours, which hold {found.orders:,} orders."
+            f"{name} has the ledger's hash. It gave the same orders and predictions in {found.hours_matched:,} of "
+            f"{found.hours:,} hours, which hold {found.orders:,} orders."
         )
         if difference:
             seq, fault = difference.seq, f"played again, {name} decides otherwise at {iso(difference.hour)}"

@@ -11,7 +11,6 @@ from app.ledger.blobs import Blob
 from app.machines.enrolment import snapshot
 from app.machines.enrolment.roster import Roster, enrol, machine_hash
 from app.rules.book import STANDARD
-from app.rules.entries import SeasonOpen
 from app.rules.records import Entrant
 from app.system.errors import BadInput
 
@@ -26,15 +25,15 @@ class Claim:
     files: Blob
 
 
-def claims_of(folders: Sequence[Path], opening: SeasonOpen) -> list[Claim]:
+def claims_of(folders: Sequence[Path], entrants: Sequence[Entrant]) -> list[Claim]:
     """A folder stands for the machine of its name or, if it has been renamed, for those with its files."""
     claims: dict[str, Claim] = {}
     for folder in folders:
         files = snapshot.take(folder)
-        named = [each for each in opening.machines if each.name == folder.name]
-        entered = named or [each for each in opening.machines if each.snapshot == files.hash]
+        named = [each for each in entrants if each.name == folder.name]
+        entered = named or [each for each in entrants if each.snapshot == files.hash]
         if not entered:
-            playing = ", ".join(each.name for each in opening.machines)
+            playing = ", ".join(each.name for each in entrants)
             raise BadInput(f"--rerun: no machine of this season has the name or files of {folder}. It has {playing}.")
         for each in entered:
             if claims.setdefault(each.name, claim := Claim(folder, each, _has_hash(each, files), files)).files != files:

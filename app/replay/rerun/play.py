@@ -8,10 +8,10 @@ from functools import cache
 from app.machines.base import Machines, Question
 from app.market.base import Market
 from app.rules import decisions
-from app.rules.entries import Answer, Entry, Fault, Reading, Refusal, SitOut
+from app.rules.entries import Answer, Entry, Fault, GuestAnswer, Reading, Refusal, SitOut, WithCalls
 from app.rules.fold import apply, begin
 from app.rules.money import plain, trimmed
-from app.rules.records import Answered, Candle, Decision, Failed, Reply
+from app.rules.records import Answered, Candle, Decision, Failed, Predictions, Reply
 from app.rules.season import Season
 
 
@@ -43,16 +43,16 @@ def compare(
     asked, candles = season, dict[str, Candle]()
     try:
         for entry in entries:
-            if isinstance(entry, Answer | Fault) and (name := entry.machine) in starters:
+            if isinstance(entry, WithCalls) and (name := entry.machine) in starters:
                 machines = running[name] = running.get(name) or starters[name]()
                 _note(found[name], entry, asked, _ask(machines, name, asked, candles, market))
-                if isinstance(entry, Fault):  # after which the league started it again
+                if _is_fault(entry):  # after which the league started it again
                     running.pop(name).close()
             season = apply(season, entry)
             if isinstance(entry, Reading):
                 candles = dict(entry.candles)
             # Machines are asked together, after the reading and its brakes.
-            if season.phase == "decisions" and not isinstance(entry, Answer | Fault | Refusal | SitOut):
+            if season.phase == "decisions" and not isinstance(entry, WithCalls | Refusal | SitOut):
                 asked = season
     finally:
         for machines in running.values():
@@ -67,24 +67,45 @@ def _ask(machines: Machines, name: str, season: Season, candles: Mapping[str, Ca
     return machines.ask(Question(season, [name], in_order, history, due)).by_machine[name]
 
 
-def _note(found: Comparison, entry: Answer | Fault, season: Season, reply: Reply) -> None:
-    again = [] if isinstance(reply, Failed) else _orders(_standing(season, entry.machine, reply))
-    if isinstance(entry, Fault):
+def _is_fault(entry: WithCalls) -> bool:
+    return isinstance(entry, Fault) or (isinstance(entry, GuestAnswer) and entry.fault is not None)
+
+
+def _note(found: Comparison, entry: WithCalls, season: Season, reply: Reply) -> None:
+    answered = reply if isinstance(reply, Answered) else Answered(at=season.hour)
+    orders = [] if isinstance(entry, GuestAnswer) else _orders(_standing(season, entry.machine, answered))
+    if isinstance(entry, Fault) or _is_fault(entry):
         found.faults += 1
-        found.silenced += [entry.seq] * bool(again)
+        found.silenced += [entry.seq] * bool(orders)
         return
-    recorded = _orders(entry.decisions)
+    recorded = _orders(entry.decisions) if isinstance(entry, Answer) else []
     found.hours, found.orders = found.hours + 1, found.orders + len(recorded)
-    if isinstance(reply, Answered) and again == recorded:
+    predicted = (answered.predictions or {}) if season.opening.takes_predictions else {}
+    if isinstance(reply, Failed):
+        difference = _in_words(recorded), f"a fault ({reply.cause}: {reply.detail})"
+    elif orders != recorded:
+        difference = _in_words(recorded), _in_words(orders)
+    elif predicted != (entry.predictions or {}):
+        difference = _first_unlike(entry.predictions or {}, predicted)
+    else:
         found.hours_matched += 1
-    elif found.first_difference is None:
-        said = f"a fault ({reply.cause}: {reply.detail})" if isinstance(reply, Failed) else _in_words(again)
-        found.first_difference = Difference(entry.hour, entry.seq, _in_words(recorded), said)
+        return
+    found.first_difference = found.first_difference or Difference(entry.hour, entry.seq, *difference)
+
+
+def _first_unlike(recorded: Predictions, again: Predictions) -> tuple[str, str]:
+    coin = min(coin for coin in recorded.keys() | again.keys() if recorded.get(coin) != again.get(coin))
+
+    def in_words(predictions: Predictions) -> str:
+        answers = [f"{question} {plain(chance)}" for question, chance in sorted(predictions.get(coin, {}).items())]
+        return f"the prediction {', '.join(answers)} for {coin}" if answers else f"no prediction for {coin}"
+
+    return in_words(recorded), in_words(again)
 
 
 def _standing(season: Season, name: str, reply: Answered) -> Iterable[Decision]:
     """Those that the rules would not have refused."""
-    replies = dict.fromkeys(season.machines, Answered(at=season.hour, decisions=()))
+    replies = dict.fromkeys([*season.machines, *season.guests], Answered(at=season.hour, decisions=()))
     replies[name] = Answered(at=season.hour, decisions=reply.decisions)
     sealed = decisions.seal(season, replies, season.hour).entries
     return next(entry.decisions for entry in sealed if isinstance(entry, Answer) and entry.machine == name)
