@@ -1,4 +1,4 @@
-"""`make scenario` runs every benchmark, each in a process of its own. `make scenario ARGS=replay` runs one."""
+"""`make bench` runs every benchmark, each in a process of its own. `make bench ARGS=replay` runs one."""
 
 import subprocess
 import sys

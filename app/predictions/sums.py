@@ -14,7 +14,7 @@ from msgspec import Struct
 Verdict = Literal["better", "worse", "not_shown"]
 
 _LAMBDAS = (0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64)
-_BOUNDS = [((-math.log1p(-each) - each) / each, math.log(1400) / each) for each in _LAMBDAS]
+BOUNDS = [((-math.log1p(-each) - each) / each, math.log(1400) / each) for each in _LAMBDAS]
 
 
 class Sums(Struct, frozen=True, array_like=True):
@@ -40,7 +40,7 @@ class Sums(Struct, frozen=True, array_like=True):
 
     @property
     def margin(self) -> float:
-        return min(slope * self.squares + least for slope, least in _BOUNDS)
+        return min(slope * self.squares + least for slope, least in BOUNDS)
 
     @property
     def verdict(self) -> Verdict:

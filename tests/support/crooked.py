@@ -78,6 +78,9 @@ class Operator:
     def decide(self, season):
         return list(self.machine(season, NAME))
 
+    def predict(self, season):
+        return None
+
     def quotes(self, season, decided):
         return self.market.quotes(season.hour, self.coins, self.rules)
 
@@ -105,7 +108,8 @@ class Operator:
                 )
             if played.season.phase == "decisions":
                 decided = self.decide(played.season)
-                played.take(decisions.seal(played.season, {NAME: Answered(at=hour, decisions=tuple(decided))}, hour))
+                answer = Answered(at=hour, decisions=tuple(decided), predictions=self.predict(played.season))
+                played.take(decisions.seal(played.season, {NAME: answer}, hour))
                 played.sign(hour + 10 * MINUTE - timedelta(seconds=1), self.shows_seal(hour))
             played.take(fills.fill(played.season, self.quotes(played.season, decided), hour + 10 * MINUTE))
             played.sign(hour + 11 * MINUTE, self.shows_fills(hour))
