@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 
-from app.candles.listing import UNSTATED, list_folder
+from app.candles.listing import UNSTATED, Listing, list_folder
 from app.candles.reader import CandleFile, Options, read_candle_files
 from app.machines.base import HISTORY_CANDLES
 from app.market.base import coin_list
@@ -59,36 +59,19 @@ def read_folder(
 
     Without `coins`, every coin with an hourly file; if Bitcoin has only finer candles, every coin with any.
     """
-    try:
-        listing = list_folder(folder, bitcoin)
-    except OSError:
-        raise BadInput(
-            f"--data: {folder} is not a folder that can be read. Give one that holds {bitcoin}-1h.csv."
-        ) from None
-    files, passed_over = listing.files, listing.passed_over
-    if bitcoin not in files:
-        others = f" None of {_listed(passed_over)} has such a name." if passed_over else ""
-        raise BadInput(
-            f"--data: {folder} has no {bitcoin}-1h.csv or the like, and the guardians trade Bitcoin.{others} "
-            "Add it with `league data import` or `league data fetch`."
-        )
+    listing = _listing(folder, bitcoin)
+    files = listing.files
     playable = {UNSTATED, HOUR_SECONDS} if HOUR_SECONDS in files[bitcoin] else range(HOUR_SECONDS + 1)
     found = [coin for coin, lengths in files.items() if any(seconds in playable for seconds in lengths)]
     chosen = coin_list([bitcoin, *found] if coins is None else coins, "--coins", bitcoin)
     if unknown := [coin for coin in chosen if coin not in files]:
         raise BadInput(f"--coins: {folder} has no {unknown[0]}-1h.csv. Choose among {', '.join(files)}.")
-
-    wanted: dict[str, list[int]] = {}
-    for coin, lengths in files.items():
-        if coin in chosen:
-            wanted[coin] = sorted((s for s in lengths if s <= HOUR_SECONDS), reverse=True) or [min(lengths)]
-        for seconds in lengths.keys() - wanted.get(coin, ()) if coin in chosen or coins is None else ():
-            why = "candles of over an hour" if seconds > HOUR_SECONDS else "no hourly file, so it needs --coins"
-            passed_over.update(dict.fromkeys((named.path for named in lengths[seconds]), why))
-    notes = [
-        f"Passed over in {folder} ({why}): {_listed(path for path in passed_over if passed_over[path] == why)}."
-        for why in dict.fromkeys(passed_over.values())
-    ]
+    wanted = {
+        coin: sorted((seconds for seconds in files[coin] if seconds <= HOUR_SECONDS), reverse=True)
+        or [min(files[coin])]
+        for coin in chosen
+    }
+    notes = _passed_over(folder, listing, wanted, every_coin=coins is None)
 
     def read() -> Iterator[tuple[str, list[CandleFile]]]:
         for coin in chosen:
@@ -100,6 +83,35 @@ def read_folder(
                 yield coin, own
 
     return read(), notes
+
+
+def _listing(folder: Path, bitcoin: str) -> Listing:
+    try:
+        listing = list_folder(folder, bitcoin)
+    except OSError:
+        raise BadInput(
+            f"--data: {folder} is not a folder that can be read. Give one that holds {bitcoin}-1h.csv."
+        ) from None
+    if bitcoin not in listing.files:
+        others = f" None of {_listed(listing.passed_over)} has such a name." if listing.passed_over else ""
+        raise BadInput(
+            f"--data: {folder} has no {bitcoin}-1h.csv or the like, and the guardians trade Bitcoin.{others} "
+            "Add it with `league data import` or `league data fetch`."
+        )
+    return listing
+
+
+def _passed_over(folder: Path, listing: Listing, wanted: Mapping[str, list[int]], *, every_coin: bool) -> list[str]:
+    """`wanted` has the lengths of candle that will be read, by coin."""
+    reasons = dict(listing.passed_over)
+    for coin, lengths in listing.files.items():
+        for seconds in lengths.keys() - wanted.get(coin, ()) if every_coin or coin in wanted else ():
+            why = "candles of over an hour" if seconds > HOUR_SECONDS else "no hourly file, so it needs --coins"
+            reasons.update(dict.fromkeys((named.path for named in lengths[seconds]), why))
+    return [
+        f"Passed over in {folder} ({why}): {_listed(path for path in reasons if reasons[path] == why)}."
+        for why in dict.fromkeys(reasons.values())
+    ]
 
 
 def _listed(paths: Iterable[Path]) -> str:

@@ -2,15 +2,21 @@
 
 import io
 import os
+import re
 import stat
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from app.system.errors import BadInput
 from app.system.files import decode_text
 
+if TYPE_CHECKING:
+    from dotenv.parser import Binding
+
 PREFIX = "LEAGUE_"
 PROXIES_SETTING = "FORWARDED_ALLOW_IPS"  # uvicorn's own name
 MAX_ENV_FILE_BYTES = 1 << 20
+_NAME = re.compile(r"[\w.-]+", re.ASCII)
 
 
 def env_file() -> Path:
@@ -35,14 +41,23 @@ def from_file() -> dict[str, str]:
 
     values = {}
     for line in parse_stream(io.StringIO(text)):
-        if line.error or (line.key is not None and line.value is None):
+        if problem := _problem(line):
             raw = line.original.string
             number = line.original.line + raw[: len(raw) - len(raw.lstrip())].count("\n")
-            # The line itself is not shown: it may hold a secret.
-            raise BadInput(f"{path}, line {number}: write each setting as NAME=value, and close any quote.")
+            raise BadInput(f"{path}, line {number}: {problem}.")  # the line itself may hold a secret
         if line.key and line.value and line.value.strip():
             values[line.key.upper()] = line.value.strip()
     return values
+
+
+def _problem(line: "Binding") -> str | None:
+    name, value = line.key or "", (line.value or "").strip()
+    if line.error or (name and (line.value is None or not _NAME.fullmatch(name))):
+        return "write each setting as NAME=value, and close any quote"
+    has_escapes = any(character < " " and character not in line.original.string.strip() for character in value)
+    if has_escapes and name.upper().startswith(PREFIX) and "-----BEGIN" not in value:  # a PEM key has lines
+        return "between double quotes, a backslash before a letter such as t or n is an escape. Use single quotes"
+    return None
 
 
 def from_process() -> dict[str, str]:

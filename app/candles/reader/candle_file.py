@@ -3,15 +3,15 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 
 from app.candles.reader.figures import Figures
 from app.candles.reader.options import Options, Unreadable
-from app.candles.reader.ordering import in_order, length_name, spelled
-from app.candles.reader.rows import Rows, read_rows
+from app.candles.reader.ordering import RoundedTimes, in_order, length_name, spelled
+from app.candles.reader.rows import TOO_LARGE, Rows, read_rows
 from app.candles.reader.source import UNPACKING_ERRORS, Source, sources
 from app.candles.reader.symbols import (
     SeveralSymbols,
@@ -29,7 +29,6 @@ from app.system.errors import BadInput
 from app.system.text import printable
 
 _BATCH = 5000
-_MOST_TRADED = 10**12  # dollars in a candle
 
 Opener = Callable[[Path], Iterator[Source]]
 
@@ -149,59 +148,83 @@ def _blaming(path: Path, place: Callable[[], str] = lambda: "line") -> Iterator[
         raise BadInput(f"{path} can't be read: {error.strerror or error}.") from None
 
 
+@dataclass
+class _Reading:
+    """What has been read so far, from one source or several."""
+
+    rows: Rows = field(default_factory=Rows)
+    notes: list[str] = field(default_factory=list)
+    starts: list[tuple[int, str]] = field(default_factory=list)  # each source's first row, and how its rows are named
+    first_places: dict[str, str] = field(default_factory=dict)  # of each remark
+    closing: set[bool] = field(default_factory=set)  # whether a source dates its candles by their closes
+    no_zone: bool = False
+    place: str = "line"
+
+    def take(self, source: Source, prefix: str, options: Options, symbol: str | None) -> None:
+        rows, notes = self.rows, self.notes
+        self.place = f"{source.member!r}, {source.unit}" if source.member else source.unit
+        # With --columns, the person has said which of several sets of prices to take.
+        table = Table(source, by_headings=options.columns is None, coin=options.coin or options.likely_coin)
+        if table.beside:
+            notes.append(f"Of its sets of prices, that headed {table.beside} was taken. If not, give --columns.")
+        if source.member and source.unit == "row" and not table.has_candles:
+            notes.append(f"The sheet {source.member!r} holds no candles, and was passed over.")
+        elif chosen := table.rows_of(symbol) if symbol else table.only_rows(rows.symbols):
+            self.starts.append((len(rows.figures), prefix + self.place))
+            layout = read_rows(replace(source, rows=chosen), options, rows, notes)
+            self.first_places = dict.fromkeys(rows.remarks, prefix + self.place) | self.first_places
+            self.closing.add(layout.time.is_close)
+            self.no_zone |= layout.read_time.saw_no_zone and layout.read_time.zone is None
+
+    def where(self, index: int) -> str:
+        return f"{next(name for start, name in reversed(self.starts) if start <= index)} {self.rows.lines[index]}"
+
+    def in_order(self, named_interval: int | None) -> tuple[Sequence[int], Figures, int | None]:
+        if not self.rows.figures:
+            raise Unreadable("it holds no candles")
+        if len(self.closing) > 1:
+            raise Unreadable("its files don't all date a candle by the same end")
+        return in_order(self.rows, self.where, self.closing.pop(), named_interval, self.no_zone, self.notes)
+
+    def remarks(self, interval: int | None) -> Iterator[str]:
+        if self.no_zone:
+            yield "Its times state no zone, so they were read as UTC. If they are local, give --timezone."
+        for what, count in self.rows.remarks.items():
+            if what != TOO_LARGE or (interval or DAY_SECONDS) <= DAY_SECONDS:
+                first = f"{self.first_places[what]} {self.rows.first_line_of[what]}"
+                yield f"{count} of its rows {what}: the first is {first}."
+
+
 def _read(
     paths: Sequence[Path], opener: Opener, options: Options, named_interval: int | None, symbol: str | None
 ) -> CandleFile:
-    rows, notes = Rows(), list[str]()
-    starts: list[tuple[int, str]] = []  # each source's first row, and how its rows are named
-    first_places: dict[str, str] = {}  # of each remark
-    place, closing, no_zone = "line", set(), False
+    reading = _Reading()
     for path in paths:
-        with _blaming(path, lambda: place):  # noqa: B023
+        with _blaming(path, lambda: reading.place):
             for source in opener(path):
-                place = f"{source.member!r}, {source.unit}" if source.member else source.unit
-                # With --columns, the person has said which of several sets of prices to take.
-                table = Table(source, by_headings=options.columns is None, coin=options.coin or options.likely_coin)
-                if table.beside:
-                    notes.append(
-                        f"Of its sets of prices, that headed {table.beside} was taken. If not, give --columns."
-                    )
-                if source.member and source.unit == "row" and not table.has_candles:
-                    notes.append(f"The sheet {source.member!r} holds no candles, and was passed over.")
-                elif chosen := table.rows_of(symbol) if symbol else table.only_rows(rows.symbols):
-                    starts.append((len(rows.figures), place if len(paths) == 1 else f"{path.name}, {place}"))
-                    layout = read_rows(replace(source, rows=chosen), options, rows, notes)
-                    first_places = dict.fromkeys(rows.remarks, starts[-1][1]) | first_places
-                    closing.add(layout.time.is_close)
-                    no_zone |= layout.read_time.saw_no_zone and layout.read_time.zone is None
-
-    def where(index: int) -> str:
-        return f"{next(name for start, name in reversed(starts) if start <= index)} {rows.lines[index]}"
-
+                reading.take(source, f"{path.name}, " if len(paths) > 1 else "", options, symbol)
     path = paths[0] if len(paths) == 1 else paths[0].with_name(f"{paths[0].name} and {len(paths) - 1} more")
     with _blaming(path):
-        if not rows.figures or len(closing) > 1:
-            raise Unreadable(
-                "its files don't all date a candle by the same end" if rows.figures else "it holds no candles"
-            )
-        times, figures, interval = in_order(rows, where, closing.pop(), named_interval, no_zone, notes)
-    if no_zone:
-        notes.append("Its times state no zone, so they were read as UTC. If they are local, give --timezone.")
-    notes += [
-        f"{count} of its rows {what}: the first is {first_places[what]} {rows.first_line_of[what]}."
-        for what, count in rows.remarks.items()
-    ]
-    symbol = symbol or min(rows.symbols, default=None)
-    if coin := options.coin or options.likely_coin:
-        said = stated_symbol(symbol, path.name) or ""
-        if (quote := other_quote(said)) and not best_symbol([said], coin):
-            priced = f"says that it holds {printable(said)}, so its prices are in {quote}"
-            if not options.coin:
-                raise BadInput(f"{path}: it {priced}. The league plays in dollars, so give such candles.")
-            notes.append(f"It {priced}. It was taken for {coin} all the same.")
-        else:
-            notes += doubt_about(symbol, path.name, coin) + stablecoin_note(said)
-    last = figures.candle(len(times) - 1)
-    if last.volume * last.close > _MOST_TRADED and (interval or DAY_SECONDS) <= DAY_SECONDS:
-        notes.append("Its volumes are so large that they seem to be in dollars. Machines will take them for coins.")
+        try:
+            times, figures, interval = reading.in_order(named_interval)
+        except RoundedTimes:
+            if options.shuns_unix_times:
+                raise
+            by_dates = _read(paths, opener, replace(options, shuns_unix_times=True), named_interval, symbol)
+            note = "A spreadsheet has rounded its Unix times, so its dates were read instead."
+            return replace(by_dates, notes=(note, *by_dates.notes))
+    symbol = symbol or min(reading.rows.symbols, default=None)
+    notes = (*reading.notes, *reading.remarks(interval), *_about_its_coin(path, symbol, options))
     return CandleFile(path, times, figures, interval, tuple(dict.fromkeys(notes)), symbol)
+
+
+def _about_its_coin(path: Path, symbol: str | None, options: Options) -> list[str]:
+    if not (coin := options.coin or options.likely_coin):
+        return []
+    said = stated_symbol(symbol, path.name) or ""
+    if not (quote := other_quote(said)) or best_symbol([said], coin):
+        return doubt_about(symbol, path.name, coin) + stablecoin_note(said)
+    priced = f"says that it holds {printable(said)}, so its prices are in {quote}"
+    if not options.coin:
+        raise BadInput(f"{path}: it {priced}. The league plays in dollars, so give such candles.")
+    return [f"It {priced}. It was taken for {coin} all the same."]

@@ -107,19 +107,21 @@ def _find(raw: msgspec.Raw, depth: int) -> Table | None:
     if first[0][:1].isdigit() and len(first[1]) <= _MAX_RECORD_BYTES and _is_record(_VALUES.decode(first[1])):
         return [], (_with_time(key, _VALUES.decode(value)) for key, value in fields)
     inner = dict(fields)
-    if depth < _MAX_DEPTH:
-        tables = (_find(value, depth + 1) for value in inner.values() if len(value) > 20)
-        found = [table for table in tables if table is not None]
-        if len(found) > 1:
-            raise Unreadable("the JSON holds several lists of candles. Save each coin in a file of its own")
-        if found and "columns" in inner:  # pandas, orient="split"
-            names, records = [str(name) for name in _VALUES.decode(inner["columns"])], found[0][1]
-            if "index" not in inner or _bracket(inner["index"]) != b"[":
-                return names, records
-            return ["index", *names], (_with_time(*pair) for pair in _in_step([_items(inner["index"]), records]))
-        if found:
-            return found[0]
+    if depth < _MAX_DEPTH and (found := _find_within(inner, depth + 1)):
+        return found
     return _by_column(inner) if len(inner) >= 4 else None
+
+
+def _find_within(fields: dict[str, msgspec.Raw], depth: int) -> Table | None:
+    found = list(filter(None, (_find(value, depth) for value in fields.values() if len(value) > 20)))
+    if len(found) > 1:
+        raise Unreadable("the JSON holds several lists of candles. Save each coin in a file of its own")
+    if not found or "columns" not in fields:
+        return found[0] if found else None
+    names, records = [str(name) for name in _VALUES.decode(fields["columns"])], found[0][1]  # pandas, orient="split"
+    if "index" not in fields or _bracket(fields["index"]) != b"[":
+        return names, records
+    return ["index", *names], (_with_time(*pair) for pair in _in_step([_items(fields["index"]), records]))
 
 
 def _with_time(time: object, record: Any) -> Any:

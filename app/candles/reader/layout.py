@@ -11,10 +11,11 @@ from app.candles.reader import times
 from app.candles.reader.names import column_headings, column_roles, in_capitals, is_other_time, is_plain_time, says_utc
 from app.candles.reader.numbers import decimal_mark, is_missing, looks_numeric, parse_number
 from app.candles.reader.options import PRICES, Options, Unreadable, find_zone
-from app.candles.reader.prices import choose_prices, choose_volume
+from app.candles.reader.prices import choose_prices
 from app.candles.reader.source import MAX_COLUMNS
 from app.candles.reader.tables import Row
-from app.candles.reader.times import TimeReader
+from app.candles.reader.times import ROUNDED_SECONDS, TimeReader
+from app.candles.reader.volumes import Volume, choose_volume
 
 MAX_TITLE_ROWS = 200
 _SAMPLE = 100  # rows enough to tell what a column holds
@@ -46,6 +47,9 @@ class TimeColumn:
         date = _MIDNIGHT.sub("", date) if ":" in date else date
         return f"{date} {cells[self.clock_at].strip().zfill(self.clock_digits)}"
 
+    def heading(self, headings: Sequence[str]) -> str:
+        return " ".join(headings[at] for at in (self.at, self.clock_at) if at is not None)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -55,12 +59,8 @@ class Layout:
     time: TimeColumn
     read_time: TimeReader
     prices: tuple[int, ...]
-    volume: int | None
+    volume: Volume | None
     mark: str
-
-    @property
-    def has_dollar_volume(self) -> bool:
-        return self.volume is not None and "in dollars" in self.names[self.volume]
 
 
 def first_data_row(rows: Sequence[list[str]]) -> int | None:
@@ -72,45 +72,62 @@ def find_layout(head: Sequence[Row], separator: str, options: Options, notes: li
     start = first_data_row(rows)
     if start is None:
         raise Unreadable("no row holds a time and four prices" if rows else "it is empty")
-    sample = [cells for cells in rows[start : start + _SAMPLE] if _is_data(cells)]
-    width = Counter(map(len, sample)).most_common(1)[0][0]
-    if width > MAX_COLUMNS:
-        raise Unreadable(f"it has over {MAX_COLUMNS} columns")
-    sample = [cells for cells in sample if len(cells) == width]
+    sample, width = _sample_of(rows[start:])
     names = _given_names(options.columns, width) if options.columns else column_roles(rows[:start], width)
 
     headings = column_headings(rows[:start], width)
-    time = _choose_time(sample, names, headings, notes, given=options.columns is not None)
+    time = _choose_time(sample, names, headings, options, notes)
     if not options.columns and any("homeNotional" in cells for cells in rows[:start]):
         time = replace(time, is_close=True)  # BitMEX dates a candle by its close, under the heading `timestamp`
     body = [cells for cells in rows[start:] if len(cells) >= width]
-    over_time = " ".join(headings[at] for at in (time.at, time.clock_at) if at is not None)
-    read_time = _time_reader(time, body, rows[:start], over_time, options, notes)
+    read_time = _time_reader(time, body, rows[:start], time.heading(headings), options, notes)
+    if options.shuns_unix_times and time.kind != "epoch":
+        _check_against_unix_times(time, read_time, body, names)
     # A first candle that is damaged must be refused, not passed over as a title.
     while start and _is_damaged_data(rows[start - 1], time, width):
         start -= 1
-    dated = {
-        when: cells for cells in sample if (when := TimeReader(time.kind, read_time.day_first).read(time.cell(cells)))
-    }
-    in_order = [dated[when] for when in sorted(dated)] or sample
-    numeric = [
-        at
-        for at in range(width)
-        if at not in (time.at, time.clock_at)
-        and "time" not in names[at]
-        and not _is_second_time(sample, at)
-        # A volume may be missing for long, but the prices are in the sample.
-        and _holds_numbers(sample[:30] if names[at] & {*PRICES, "price"} else chain(sample, body), at)
-    ]
-    if not any("volume" in names[at] and "derived" not in names[at] for at in numeric):  # it may start later still
-        empty = (at for at in range(width) if "volume" in names[at] and all(is_missing(cells[at]) for cells in body))
-        numeric = sorted({*numeric, *empty})
-    telling = [at for at in numeric if names[at] & {*PRICES, "price", "volume"}] or numeric
-    mark = options.decimal or decimal_mark(
-        (cells[at] for cells in rows[start:] if len(cells) >= width for at in telling), separator
-    )
+    numeric = _numeric_columns(sample, body, names, time)
+    mark = options.decimal or _decimal_mark(rows[start:], numeric, names, separator)
+    in_order = _oldest_first(sample, time, read_time.day_first)
     prices, volume = _choose_figures(in_order, numeric, names, headings, mark, options, notes)
     return Layout(start, width, names, time, read_time, prices, volume, mark)
+
+
+def _sample_of(rows: Sequence[list[str]]) -> tuple[list[list[str]], int]:
+    """The first rows of the usual width, and that width."""
+    sample = [cells for cells in rows[:_SAMPLE] if _is_data(cells)]
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    if width > MAX_COLUMNS:
+        raise Unreadable(f"it has over {MAX_COLUMNS} columns")
+    return [cells for cells in sample if len(cells) == width], width
+
+
+def _oldest_first(sample: list[list[str]], time: TimeColumn, day_first: bool) -> list[list[str]]:
+    dated = {when: cells for cells in sample if (when := TimeReader(time.kind, day_first).read(time.cell(cells)))}
+    return [dated[when] for when in sorted(dated)] or sample
+
+
+def _numeric_columns(
+    sample: Sequence[list[str]], body: Sequence[list[str]], names: Sequence[set[str]], time: TimeColumn
+) -> list[int]:
+    def is_time(at: int) -> bool:
+        return at in (time.at, time.clock_at) or "time" in names[at] or _is_second_time(sample, at)
+
+    def holds_numbers(at: int) -> bool:
+        # A volume may be missing for long, but the prices are in the sample.
+        return _holds_numbers(sample[:30] if names[at] & {*PRICES, "price"} else chain(sample, body), at)
+
+    numeric = [at for at in range(len(names)) if not is_time(at) and holds_numbers(at)]
+    volumes = [at for at, name in enumerate(names) if "volume" in name]
+    if any(at in numeric and "derived" not in names[at] for at in volumes):
+        return numeric
+    # It may start later still.
+    return sorted({*numeric, *(at for at in volumes if all(is_missing(cells[at]) for cells in body))})
+
+
+def _decimal_mark(rows: Sequence[list[str]], numeric: list[int], names: Sequence[set[str]], separator: str) -> str:
+    telling = [at for at in numeric if names[at] & {*PRICES, "price", "volume"}] or numeric
+    return decimal_mark((cells[at] for cells in rows if len(cells) >= len(names) for at in telling), separator)
 
 
 def _choose_figures(
@@ -121,9 +138,9 @@ def _choose_figures(
     mark: str,
     options: Options,
     notes: list[str],
-) -> tuple[tuple[int, ...], int | None]:
+) -> tuple[tuple[int, ...], Volume | None]:
     if given := options.columns:
-        return tuple(map(given.index, PRICES)), given.index("volume") if "volume" in given else None
+        return tuple(map(given.index, PRICES)), Volume(given.index("volume")) if "volume" in given else None
     figures = {at: [float(parse_number(cells[at], mark) or 0) for cells in rows] for at in numeric}
     prices = choose_prices(figures, names, notes)
     return prices, choose_volume(figures, names, prices, headings, notes)
@@ -171,47 +188,62 @@ _KINDS: dict[str, Callable[[str], bool]] = {
 
 
 def _choose_time(
-    sample: Sequence[list[str]], names: Sequence[set[str]], headings: Sequence[str], notes: list[str], *, given: bool
+    sample: Sequence[list[str]], names: Sequence[set[str]], headings: Sequence[str], options: Options, notes: list[str]
 ) -> TimeColumn:
-    found: list[tuple[tuple[object, ...], TimeColumn]] = []
-    for at, name in enumerate(names):
-        kind = next((kind for kind, test in _KINDS.items() if _mostly(test, sample, at)), None)
-        if kind is None or name & {"high", "low", "volume"} or (given and "time" not in name):
-            continue
-        column = _with_clock(TimeColumn(at, kind, is_close="close" in name), sample, names)
-        reader = TimeReader(kind)
-        seconds = [when for cells in sample if (when := reader.read(column.cell(cells)))]
-        if kind == "text" and not seconds:
-            reader = TimeReader(kind, day_first=True)
-            seconds = [when for cells in sample if (when := reader.read(column.cell(cells)))]
-        # A volume or a price can pass for a time, but doesn't step like one.
-        is_bare_number = looks_numeric(sample[0][at])
-        if not seconds or (at and is_bare_number and "time" not in name and not _steps_evenly(seconds)):
-            continue
-        if kind == "day count" and "time" not in name and (at or name):
-            continue
-        repeats = len(set(seconds)) < len(seconds) / 2
-        heading = "" if given else headings[at]
-        is_plain = is_plain_time(heading)
-        unfit = repeats, is_other_time(heading), not _steps_evenly(seconds), column.is_close
-        doubts = not (is_plain and "open" in name), reader.saw_no_zone and not says_utc(heading), not is_plain
-        # The earliest is the last resort: too early a date would show machines the future.
-        found.append(((*unfit, *doubts, min(seconds)), column))
-    if not found:
+    given = options.columns is not None
+    columns = (_as_times(at, sample, names) for at, name in enumerate(names) if "time" in name or not given)
+    ranked = [
+        (rank, column)
+        for column in filter(None, columns)
+        if (rank := _rank(column, sample, names[column.at], "" if given else headings[column.at]))
+    ]
+    if not ranked:
         raise Unreadable("no column holds a time. If one does, name it with --columns")
-    chosen = min(found, key=lambda pair: pair[0])[1]
-    if chosen.kind == "epoch" and any(
-        re.fullmatch(r"\d[.,]\d{1,7}[eE]\+?\d+", cells[chosen.at].strip()) for cells in sample
-    ):
-        intact = [pair for pair in found if pair[1].kind != "epoch"]
-        if not intact:
-            raise Unreadable(
-                f"a spreadsheet has rounded its times, as in {sample[0][chosen.at]!r}. Use the original download"
-            )
-        chosen = min(intact, key=lambda pair: pair[0])[1]
-    if len(found) > 1 and not given and not is_plain_time(heading := headings[chosen.at]):
+    _, chosen = min(ranked, key=lambda pair: (options.shuns_unix_times and pair[1].kind == "epoch", pair[0]))
+    if len(ranked) > 1 and not given and not is_plain_time(heading := headings[chosen.at]):
         notes.append(f"Of its columns of times, {heading!r} was taken for the candles'. If not, give --columns.")
     return chosen
+
+
+def _as_times(at: int, sample: Sequence[list[str]], names: Sequence[set[str]]) -> TimeColumn | None:
+    name = names[at]
+    kind = next((kind for kind, test in _KINDS.items() if _mostly(test, sample, at)), None)
+    may_be_a_price = kind == "day count" and "time" not in name and bool(at or name)
+    if kind is None or name & {"high", "low", "volume"} or may_be_a_price:
+        return None
+    return _with_clock(TimeColumn(at, kind, is_close="close" in name), sample, names)
+
+
+def _rank(column: TimeColumn, sample: Sequence[list[str]], name: set[str], heading: str) -> tuple[float, ...] | None:
+    """The least is the likeliest to date the candles. None if it holds no times after all."""
+    for day_first in (False, True):
+        reader = TimeReader(column.kind, day_first)
+        if seconds := [when for cells in sample if (when := reader.read(column.cell(cells)))]:
+            break
+    # A volume or a price can pass for a time, but doesn't step like one.
+    may_be_a_figure = column.at > 0 and looks_numeric(sample[0][column.at]) and "time" not in name
+    if not seconds or (may_be_a_figure and not _steps_evenly(seconds)):
+        return None
+    repeats, is_plain = len(set(seconds)) < len(seconds) / 2, is_plain_time(heading)
+    unfit = repeats, is_other_time(heading), not _steps_evenly(seconds), column.is_close
+    doubts = not (is_plain and "open" in name), reader.saw_no_zone and not says_utc(heading), not is_plain
+    # The earliest is the last resort: too early a date would show machines the future.
+    return *unfit, *doubts, min(seconds)
+
+
+def _check_against_unix_times(
+    time: TimeColumn, read_time: TimeReader, rows: Sequence[list[str]], names: Sequence[set[str]]
+) -> None:
+    """Dates that stand in for rounded Unix times may be local ones. The times that are intact show it."""
+    dates, unix = TimeReader(time.kind, read_time.day_first, read_time.zone), TimeReader("epoch")
+    for at in (at for at, name in enumerate(names) if name == names[time.at] or at == 0):
+        pairs = ((unix.read(cells[at]), dates.read(time.cell(cells))) for cells in rows)
+        shifts = Counter(round(date - exact) for exact, date in pairs if exact and date and exact % ROUNDED_SECONDS)
+        if shifts and (shift := shifts.most_common(1)[0][0]) and shift % 900 == 0:
+            raise Unreadable(
+                f"a spreadsheet has rounded some of its Unix times, and its dates are {shift / 3600:+g} hours from "
+                "the others. Name the dates' zone with --timezone"
+            )
 
 
 def _is_second_time(sample: Sequence[list[str]], at: int) -> bool:

@@ -26,6 +26,7 @@ class Options:
     decimal: str | None = None  # "." or ","
     coin: str | None = None  # the one to take from a file that holds several
     likely_coin: str | None = None  # without `coin`, the one that a table which names none will be taken for
+    shuns_unix_times: bool = False  # once they have been found rounded
 
     @classmethod
     def parse(

@@ -10,7 +10,7 @@ from itertools import compress, groupby, islice
 from app.candles.reader.figures import Figures
 from app.candles.reader.options import Unreadable
 from app.candles.reader.rows import Rows
-from app.candles.reader.times import DAY_SECONDS
+from app.candles.reader.times import DAY_SECONDS, ROUNDED_SECONDS
 from app.rules.series import HOUR_SECONDS
 from app.system.clock import iso
 
@@ -34,6 +34,10 @@ def length_name(interval: int | None) -> str:
     )
 
 
+class RoundedTimes(Unreadable):
+    pass
+
+
 def in_order(
     rows: Rows, where: Where, is_close: bool, named_interval: int | None, no_zone: bool, notes: list[str]
 ) -> tuple[Sequence[int], Figures, int | None]:
@@ -42,6 +46,33 @@ def in_order(
     else:
         seconds = array("q", map(round, rows.seconds))
     del rows.seconds[:]
+    try:
+        return _ordered(rows, seconds, where, is_close, named_interval, no_zone, notes)
+    except Unreadable:
+        if not rows.has_unix_times or (first := _first_rounded(seconds)) is None:
+            raise
+    raise RoundedTimes(f"a spreadsheet has rounded its times, as in {where(first)}. Use the original download")
+
+
+def _first_rounded(seconds: Sequence[int]) -> int | None:
+    """Round times that are off the minute, or are given to many rows, where the other times are neither."""
+    others = [each for each in seconds if each % ROUNDED_SECONDS]
+    if any(0 < each % 60 < 59 for each in others) or len(others) >= 2 * len(set(others)) > 0:
+        return None
+    counts = Counter(each for each in seconds if each % 100_000 == 0)
+    rounded = (each % ROUNDED_SECONDS == 0 and (each % 60 or counts[each] > 3) for each in seconds)
+    return next(compress(range(len(seconds)), rounded), None)
+
+
+def _ordered(
+    rows: Rows,
+    seconds: Sequence[int],
+    where: Where,
+    is_close: bool,
+    named_interval: int | None,
+    no_zone: bool,
+    notes: list[str],
+) -> tuple[Sequence[int], Figures, int | None]:
     order: Sequence[int] = range(len(seconds))
     figures = rows.figures
     if not all(map(operator.lt, seconds, islice(seconds, 1, None))):
@@ -102,43 +133,52 @@ def _without_shifted_runs(seconds: Sequence[int], step: int) -> Sequence[int]:
 def _without_repeats(
     seconds: Sequence[int], figures: Figures, where: Where, no_zone: bool, notes: list[str]
 ) -> Sequence[int]:
-    kept = array("q")
+    kept, earlier, later = array("q"), array("q"), array("q")
     for index in sorted(range(len(seconds)), key=seconds.__getitem__):
         if not kept or seconds[kept[-1]] != seconds[index]:
             kept.append(index)
         elif figures.differ(index, kept[-1]):
-            low, high = sorted(figures.candle(at).close for at in (index, kept[-1]))
-            advice = "Remove the wrong one: a download's last candle is often unfinished"
-            if 4 * high > 5 * low:
-                advice = "If it holds several coins, head a column `symbol`, or save each in a file of its own"
-            elif no_zone:
-                advice += ". If the clocks went back then, give --timezone"
-            raise Unreadable(
-                f"{where(kept[-1])} and {where(index)} give different candles for {spelled(seconds[index])}. {advice}"
-            )
+            earlier.append(kept[-1])
+            later.append(index)
+    if later:
+        low, high = sorted(figures.candle(at).close for at in (earlier[0], later[0]))
+        if 4 * high > 5 * low:
+            advice = "If it holds several coins, head a column `symbol`, or save each in a file of its own"
+        else:
+            advice = _way_out(earlier, later, where) + ". If the clocks went back then, give --timezone" * no_zone
+        first = f"{where(earlier[0])} and {where(later[0])}"
+        raise Unreadable(f"{first} give different candles for {spelled(seconds[later[0]])}. {advice}")
     if len(kept) < len(seconds):
         notes.append(f"{len(seconds) - len(kept)} of its rows repeat others, and were counted once.")
     return kept
 
 
+def _way_out(earlier: Sequence[int], later: Sequence[int], where: Where) -> str:
+    """From rows that give other candles for the same times."""
+    if len(later) == 1:
+        return "Remove the wrong one: a download's last candle is often unfinished"
+    one, other = (f"from {where(min(rows))} to {where(max(rows))}" for rows in (earlier, later))
+    are_apart = max(earlier) < min(later)
+    return (
+        f"In all, {len(later):,} rows repeat a time with other figures, as when two downloads overlap. "
+        + (f"Remove the repeats {one}, or those {other}" if are_apart else "Remove duplicates by the column of times")
+        + ". Or save each download in a file of its own, and add each with `league data import --replace`"
+    )
+
+
 def _interval(seconds: Sequence[int], named: int | None, where: Where) -> int | None:
     steps = array("q", map(operator.sub, islice(seconds, 1, None), seconds))
     counts: Counter[int] = Counter(steps)
-    if not steps:
+    if not steps or (named and _fits(named, counts)):
         return named
-    if (
-        named
-        and not any(step % named for step in counts)
-        and (named < HOUR_SECONDS or named in counts or len(steps) < 3)
-    ):
-        return named
-    if min(counts) in _MONTH_SECONDS:
+    least = min(counts)
+    if least in _MONTH_SECONDS:
         return None
-    step = min(counts, key=lambda step: (-counts[step], step))
-    if step >= DAY_SECONDS - HOUR_SECONDS and min(counts) >= DAY_SECONDS - HOUR_SECONDS:
-        return round(min(counts) / DAY_SECONDS) * DAY_SECONDS  # a local day can be 23 or 25 hours long
-    if not any(other % min(counts) for other in counts) and (len(steps) < 10 or 20 * counts[min(counts)] > len(steps)):
-        step = min(counts)  # sparse candles: holes are commoner than neighbours
+    if least >= DAY_SECONDS - HOUR_SECONDS:
+        return round(least / DAY_SECONDS) * DAY_SECONDS  # a local day can be 23 or 25 hours long
+    # Where candles are sparse, holes are commoner than neighbours.
+    is_sparse = not any(other % least for other in counts) and (len(steps) < 10 or 20 * counts[least] > len(steps))
+    step = least if is_sparse else min(counts, key=lambda step: (-counts[step], step))
     if any(other % step for other in counts):
         at = next(at for at, other in enumerate(steps, 1) if other % step)
         raise _OutOfStep(
@@ -146,10 +186,20 @@ def _interval(seconds: Sequence[int], named: int | None, where: Where) -> int | 
             "Correct or remove it",
             step,
         )
+    _check_one_length(steps, counts, step, where)
+    return step
+
+
+def _fits(named: int, steps: Counter[int]) -> bool:
+    may_be_neighbours = named < HOUR_SECONDS or named in steps or steps.total() < 3
+    return may_be_neighbours and not any(step % named for step in steps)
+
+
+def _check_one_length(steps: Sequence[int], counts: Counter[int], step: int, where: Where) -> None:
+    if all(count < _MIXED_RUN for other, count in counts.items() if other != step):
+        return
     at = 0
-    for other, run in groupby(
-        steps if any(count >= _MIXED_RUN for other, count in counts.items() if other != step) else ()
-    ):
+    for other, run in groupby(steps):
         length = sum(1 for _ in run)
         if other != step and length >= _MIXED_RUN:
             raise Unreadable(
@@ -157,7 +207,6 @@ def _interval(seconds: Sequence[int], named: int | None, where: Where) -> int | 
                 "kind in a file of its own"
             )
         at += length
-    return step
 
 
 def _month_before(time: int) -> int:

@@ -5,7 +5,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import chain, compress, islice
 
@@ -16,6 +16,7 @@ from app.candles.reader.numbers import is_missing, looks_numeric, parse_column, 
 from app.candles.reader.options import PRICES, Options, Unreadable
 from app.candles.reader.source import MAX_ROWS, Source
 from app.candles.reader.tables import Row
+from app.candles.reader.volumes import Volume
 from app.rules.money import plain
 from app.rules.records import Candle
 from app.rules.series import candle_problem
@@ -38,6 +39,7 @@ class Rows:
     remarks: Counter[str] = field(default_factory=Counter)
     first_line_of: dict[str, int] = field(default_factory=dict)
     symbols: set[str] = field(default_factory=set)
+    has_unix_times: bool = False
 
     def remark(self, what: str, line: int, count: int = 1) -> None:
         self.remarks[what] += count
@@ -54,7 +56,8 @@ def read_rows(source: Source, options: Options, into: Rows, notes: list[str]) ->
                 _read_row(line, cells, layout, into)
         if len(into.figures) > MAX_ROWS:
             raise Unreadable(f"it is over the limit of {MAX_ROWS:,} candles. Split it by year")
-    if layout.has_dollar_volume:
+    into.has_unix_times |= layout.time.kind == "epoch"
+    if layout.volume and layout.volume.in_dollars:
         into.figures.to_coin_volumes(first)
         notes.append("Its only volume is in dollars, so each was divided by its close. If not, give --columns.")
     return layout
@@ -64,6 +67,9 @@ _OUTSIDE = "open or close outside their high and low, and were kept"
 _NO_PRICES = "have a time but no prices, and count as holes"
 _NO_VOLUME = "have no volume, which counts as 0"
 _TEXT = "hold only text or totals, and were passed over"
+_SWAPPED = "have their volumes in coins and in dollars in each other's columns, and the coins were taken"
+TOO_LARGE = "have volumes so large that they seem to be in dollars, though machines will take them for coins"
+_MOST_TRADED = 10**12  # dollars in a candle
 
 
 def _read_batch(batch: Sequence[Row], layout: Layout, into: Rows) -> bool:
@@ -72,7 +78,7 @@ def _read_batch(batch: Sequence[Row], layout: Layout, into: Rows) -> bool:
     if set(map(len, rows)) != {layout.width}:
         return False
     columns = list(zip(*rows, strict=True))
-    volumes = ("0",) * len(rows) if layout.volume is None else columns[layout.volume]
+    volumes = ("0",) * len(rows) if layout.volume is None else columns[layout.volume.at]
     texts, numbers = [], []
     for cells in (*(columns[at] for at in layout.prices), volumes):
         if (column := parse_column(cells, layout.mark)) is None:
@@ -89,6 +95,8 @@ def _read_batch(batch: Sequence[Row], layout: Layout, into: Rows) -> bool:
     flat = compress(zip(texts[1], texts[2], strict=True), map(operator.eq, highs, lows))
     if any(high != low and Decimal(high) < Decimal(low) for high, low in flat):
         return False
+    if layout.volume and not _are_coins(layout.volume, columns, numbers, layout.mark):
+        return False
     time = layout.time
     seconds = layout.read_time.read_all(columns[time.at] if time.clock_at is None else list(map(time.cell, rows)))
     if seconds is None:
@@ -101,6 +109,35 @@ def _read_batch(batch: Sequence[Row], layout: Layout, into: Rows) -> bool:
     return True
 
 
+def _are_coins(volume: Volume, columns: Sequence[Sequence[str]], numbers: Sequence[list[float]], mark: str) -> bool:
+    """Whether each row's volume is plainly what its column is taken for."""
+    _, highs, lows, closes, amounts = numbers
+    if not volume.in_dollars and max(map(operator.mul, amounts, closes)) > _MOST_TRADED:
+        return False
+    if volume.beside is None:
+        return True
+    beside = parse_column(columns[volume.beside], mark)
+    trial = replace(volume)  # the rows are judged again, from the first, if one is swapped
+    if beside is None or any(map(trial.judge, amounts, beside[1], lows, highs)):
+        return False
+    volume.is_swapped = False
+    return True
+
+
+def _volume_cell(line: int, cells: list[str], prices: Sequence[Decimal], layout: Layout, into: Rows) -> str:
+    if (volume := layout.volume) is None:
+        return ""
+    cell = cells[volume.at]
+    if volume.beside is not None:
+        own, beside = (float(parse_number(each, layout.mark) or 0) for each in (cell, cells[volume.beside]))
+        if volume.judge(own, beside, float(prices[2]), float(prices[1])):
+            cell = cells[volume.beside]
+            into.remark(_SWAPPED, line)
+    if is_missing(cell):
+        into.remark(_NO_VOLUME, line)
+    return cell
+
+
 def _read_row(line: int, cells: list[str], layout: Layout, into: Rows) -> None:
     given = len(cells)
     cells = cells + [""] * (layout.width - given)
@@ -111,12 +148,12 @@ def _read_row(line: int, cells: list[str], layout: Layout, into: Rows) -> None:
     if all(is_missing(cells[at]) for at in layout.prices):
         into.remark(_NO_PRICES, line)
         return
-    if given <= max(*layout.prices, layout.volume or 0) - (layout.volume == layout.width - 1) or any(
-        map(looks_numeric, cells[layout.width :])
-    ):
+    volume_at = layout.volume.at if layout.volume else 0
+    is_short = given <= max(*layout.prices, volume_at) - (volume_at == layout.width - 1)
+    if is_short or any(map(looks_numeric, cells[layout.width :])):
         raise Unreadable(f"it has {given} cells where the other rows have {layout.width}. Correct or remove it", line)
     numbers = [_number(cells[at], name, layout, line) for name, at in zip(PRICES, layout.prices, strict=True)]
-    volume = "" if layout.volume is None else cells[layout.volume]
+    volume = _volume_cell(line, cells, numbers, layout, into)
     candle = Candle(*numbers, Decimal(0) if is_missing(volume) else _number(volume, "volume", layout, line))  # type: ignore[call-arg]
     if problem := candle_problem(candle):
         raise Unreadable(f"{problem}. Correct or remove it", line)
@@ -124,8 +161,8 @@ def _read_row(line: int, cells: list[str], layout: Layout, into: Rows) -> None:
         if given < layout.width:
             raise Unreadable("it seems to have been cut short. Correct or remove it", line)
         into.remark(_OUTSIDE, line)
-    if layout.volume is not None and is_missing(volume):
-        into.remark(_NO_VOLUME, line)
+    if layout.volume and not layout.volume.in_dollars and candle.volume * candle.close > _MOST_TRADED:
+        into.remark(TOO_LARGE, line)
     into.seconds.append(seconds)
     into.lines.append(line)
     into.opens.append(float(candle.open))

@@ -147,9 +147,7 @@ class Table:
         if self.beside:
             self._columns, self._symbol_at = {self.beside: sets[self.beside]}, None
             self._headings, self._body = [], _side_of(self.beside, sets, self._aligned, self._body)
-        named = next(filter(None, map(symbol_in, (*source.labels, (source.member or "").rpartition("/")[2]))), None)
-        if named and "-" not in named:  # so that btc-2024.csv and BTCUSD-2025.csv are joined
-            named = coin_of(named)
+        named = _named_by(source)
         self._stated = list(self._columns) or ([named] if named and self._symbol_at is None else [])
 
     def symbols(self) -> set[str]:
@@ -195,6 +193,12 @@ class Table:
             if len(seen) > 1:
                 raise SeveralSymbols
             yield row
+
+
+def _named_by(source: Source) -> str | None:
+    named = next(filter(None, map(symbol_in, (*source.labels, (source.member or "").rpartition("/")[2]))), None)
+    # So that btc-2024.csv and BTCUSD-2025.csv are joined.
+    return coin_of(named) if named and "-" not in named else named
 
 
 def _side_of(symbol: str, sets: dict[str, dict[int, str]], headings: list[Row], body: Iterator[Row]) -> Iterator[Row]:

@@ -14,6 +14,7 @@ from operator import attrgetter
 from app.candles.reader.options import Unreadable, find_zone
 
 DAY_SECONDS = 86_400
+ROUNDED_SECONDS = 100  # a Unix time that a spreadsheet has cut to eight digits or fewer is a multiple of this
 _LAST = 4_102_444_800  # 2100-01-01
 _UNIX_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
@@ -99,22 +100,26 @@ def _from_day_count(text: str) -> datetime | None:
     return _SPREADSHEET_EPOCH + timedelta(minutes=round(days * 1440)) if 30_000 < days < 73_000 else None
 
 
+def _date_parts(match: re.Match[str], day_first: bool) -> tuple[str, str, str]:
+    """The year, the month and the day."""
+    if compact := match["compact"]:
+        return compact[:4], compact[4:6], compact[6:]
+    first, middle, last = match["first"], match["middle"], match["last"]
+    if len(first) == 4 and first.isdigit():
+        return first, middle, last
+    if middle.isalpha() or (day_first and first.isdigit()):
+        return last, middle, first
+    return last, first, middle
+
+
 def _from_text(text: str, day_first: bool) -> datetime | None:
     match = _STAMP.fullmatch(text)
     if match is None:
         return None
-    if compact := match["compact"]:
-        year, month, day = compact[:4], compact[4:6], compact[6:]
-    else:
-        first, middle, last = match["first"], match["middle"], match["last"]
-        if len(first) == 4 and first.isdigit():
-            year, month, day = first, middle, last
-        elif middle.isalpha() or (day_first and first.isdigit()):
-            day, month, year = first, middle, last
-        else:
-            month, day, year = first, middle, last
+    year, month, day = _date_parts(match, day_first)
     hour, zone = int(match["hour"] or 0), find_zone(match["zone"]) if match["zone"] else None
-    if (match["half"] and hour > 12) or (match["zone"] and zone is None) or len(year) == 1:
+    is_impossible = (match["half"] and hour > 12) or (match["zone"] and zone is None) or len(year) == 1
+    if is_impossible:
         return None
     if match["half"]:
         hour = hour % 12 + 12 * (match["half"] == "p")

@@ -61,9 +61,13 @@ def manifest_in(files: Blob, where: str) -> Manifest:
 
 def parse_manifest(data: bytes, where: str) -> Manifest:
     try:
-        manifest = msgspec.convert(tomllib.loads(decode_text(data), parse_float=Decimal), Manifest)
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise BadInput(f"{where}: {str(error).replace('`$.', '`')}. {_EXAMPLE}") from None
+        document = tomllib.loads(decode_text(data), parse_float=Decimal)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{where} is not TOML: {error}. Correct that line.") from None
+    try:
+        manifest = msgspec.convert(document, Manifest)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{where}{_explained(error, document)}") from None
     backtest = manifest.backtest
     declared = (manifest.outside_score or Decimal(0), backtest.sharpe if backtest else Decimal(0))
     if not all(map(within_limits, declared)) or (
@@ -71,3 +75,18 @@ def parse_manifest(data: bytes, where: str) -> Manifest:
     ):
         raise BadInput(f"{where}: `outside_score` or `backtest` holds a value that is out of range. Correct it.")
     return manifest
+
+
+def _explained(error: msgspec.ValidationError, document: dict[str, Any]) -> str:
+    problem, _, path = str(error).partition(" - at `$.")
+    key, _, inner = path.removesuffix("`").partition(".")
+    tables = [name for name, value in document.items() if isinstance(value, dict)]
+    if key in tables:
+        return f", [{key}]: {problem}{f' at `{inner}`' if inner else ''}."
+    if key.startswith("command"):
+        return f': {problem} at `{key}`. Write it as a list of words, such as ["python", "agent.py"].'
+    if key:
+        return f": {problem} at `{key}`."
+    if holder := next((name for name in tables if "command" in document[name]), None):
+        return f": `command` is in the table [{holder}]. Move it above the first table."
+    return f": {problem}. {_EXAMPLE}"
