@@ -16,9 +16,13 @@ from app.lab.report import Report
 from app.ledger import codec
 from app.ledger.merkle import leaf_hash
 from app.machines.enrolment.roster import machine_folders
+from app.predictions.scoreboard import Scoreboard
+from app.predictions.scorer import scored_hours
+from app.predictions.table import table_of
 from app.reports.standings import standings
 from app.reports.trades import TradeBook, side_of, time_of
-from app.rules.entries import Answer, Entry, Fill, Refusal, WriteOff
+from app.rules.entries import Answer, Entry, Fill, Refusal, SeasonOpen, WriteOff
+from app.rules.records import QUESTIONS
 from app.system.clock import iso
 from app.system.errors import BadInput
 from app.workbench import season
@@ -31,7 +35,8 @@ from league_lab._page import Page
 _TYPES = {
     **dict.fromkeys(("time", "opened", "closed"), "datetime64[us, UTC]"),
     **dict.fromkeys(("price", "quantity", "fee", "amount", "spent", "returned", "fees", "result"), "float"),
-    **dict.fromkeys(("fraction", "forecast", "value"), "float"),
+    **dict.fromkeys(("fraction", "forecast", "value", "probability", "rule"), "float"),
+    "outcome": "bool",
 }
 
 
@@ -68,7 +73,7 @@ def replay(
     window, notes = periods.one_window(market, first, rules, history)
     told = warn(notes)
     outcome = season.play(contestants, window, seed=whole_number(seed, "seed"), sandbox=sandbox, models=models)
-    return Result(outcome, told + warn([*outcome.faults, *_refused(outcome.entries)]))
+    return Result(outcome, told + warn([*outcome.faults, *outcome.notes, *_refused(outcome.entries)]))
 
 
 def _refused(entries: Sequence[Entry]) -> Iterator[str]:
@@ -179,6 +184,37 @@ class Result(Page):
                 for time, value in values.items()
             ),
         )
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """By question and machine, best first. `rule_hit_rate` is that of the question's rule of thumb."""
+        table = table_of(Scoreboard(self._opening, self._outcome.entries).tallies())
+        rows = [
+            {"question": question, **vars(row), "rule_hit_rate": table.of(question).rule.hit_rate}
+            for question in QUESTIONS
+            for row in table.of(question).machines
+        ]
+        return pd.DataFrame(rows).rename(columns={"name": "machine"}).set_index(["question", "machine"])
+
+    @cached_property
+    def probabilities(self) -> pd.DataFrame:
+        """Each that was given and scored. `outcome` is what happened, and `rule` the rule of thumb's 0, 0.5 or 1."""
+        return _table(
+            "machine time coin question probability outcome rule",
+            (
+                (name, each.hour, coin, each.question, given[each.question], happened > 0, (each.rule[coin] + 1) / 2)
+                for each in scored_hours(self._opening, self._outcome.entries)
+                for name, predictions in each.predictions.items()
+                for coin, given in predictions.items()
+                if each.question in given and (happened := each.outcomes.get(coin))
+            ),
+        )
+
+    @property
+    def _opening(self) -> SeasonOpen:
+        opening = self._outcome.entries[0]
+        assert isinstance(opening, SeasonOpen)
+        return opening
 
     @cached_property
     def evidence(self) -> pd.DataFrame:

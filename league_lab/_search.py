@@ -1,6 +1,7 @@
 """Searching a machine's parameters, and comparing two versions."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +33,8 @@ from league_lab._arguments import (
     whole_number,
 )
 from league_lab._page import Page
+
+_MOST_NOTES = 8
 
 
 @python_terms()
@@ -78,7 +81,9 @@ def sweep(
 
     found = sweeping.search(variants, windows, runner.play, so_far)
     report = sweeping.report(contestant.name, found, "cutoff unknown", settings_of([], windows, seed))
-    return Search(found, contestant.with_values(found.best), _labelled(report, told + _reuse([runner])), count)
+    warn(sweeping.idle_notes(found))  # the report has them already
+    told += warn(_about_runs([runner])) + _reuse([runner])
+    return Search(found, contestant.with_values(found.to_keep(contestant.parameters)), _labelled(report, told), count)
 
 
 class Search(Page):
@@ -101,7 +106,7 @@ class Search(Page):
         """Each later window, played by the variant that was best before it. The holdout comes last."""
 
     def __repr__(self) -> str:
-        return f"{self._found.sentence} It is {spelt(self.best)}."
+        return f"{self._found.sentence} It is {spelt(self.best)}." if self.best else self._found.sentence
 
     def save(self, folder: PathLike) -> None:
         """Write the best values and the count of trials into that machine's agent.toml."""
@@ -146,7 +151,7 @@ def compare(
     found = comparing.difference(windows, *(runner.play([{}], windows)[0] for runner in runners))
     one, other = (f"{each.name} {spelt(each.values)}".strip() for each in both)
     report = comparing.report(one, other, found, "cutoff unknown", settings_of([], windows, seed))
-    return Comparison(found, _labelled(report, told + _reuse(runners)))
+    return Comparison(found, _labelled(report, told + warn(_about_runs(runners)) + _reuse(runners)))
 
 
 class Comparison(Page):
@@ -166,6 +171,11 @@ class Comparison(Page):
 
     def _report(self) -> Report:
         return self._page
+
+
+def _about_runs(runners: Sequence[Runner]) -> list[str]:
+    """The commonest, since each of many variants may have a remark of its own."""
+    return [note for note, _ in Counter(note for runner in runners for note in runner.notes).most_common(_MOST_NOTES)]
 
 
 def _reuse(runners: Sequence[Runner]) -> list[str]:

@@ -5,14 +5,12 @@
 
 import os
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice, repeat
-from operator import itemgetter
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from operator import index
 from typing import TYPE_CHECKING, Any
 
-from league_sdk import _indicators
-from league_sdk._indicators import Bands, Candle, Macd
+from league_sdk._indicators import SCALE, UNIT, Bands, Candle, Indicators, Macd
 
 if TYPE_CHECKING:
     import pandas
@@ -20,6 +18,17 @@ if TYPE_CHECKING:
 KEPT = 1001
 """The opening history and the hour's own candle, unless a machine asks for more. It has as many after a restart."""
 MAX_HOURS = 366 * 24
+_FROM_THE_CLOSE_BEFORE = (Indicators.change, Indicators.rsi, Indicators.atr, Indicators.volatility)
+
+NOTES: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+"""Where a host collects the warnings about a machine's history, to give them with its result."""
+
+
+def _warn(words: str, stacklevel: int = 1) -> None:
+    if (notes := NOTES.get()) is None:
+        warnings.warn(words, stacklevel=stacklevel + 1)
+    else:
+        notes.append(words)
 
 
 def hours_given(asked: object, warm_up: int = 1) -> int:
@@ -29,20 +38,10 @@ def hours_given(asked: object, warm_up: int = 1) -> int:
     if hours > given:
         advice = f"The most is {MAX_HOURS}" if hours > MAX_HOURS else f"Add history_hours = {hours} to its agent.toml"
         # No error, since an older machine may have an attribute of that name for its own use.
-        warnings.warn(f"this machine asks for {hours} hours of history, and is given {given}. {advice}", stacklevel=1)
+        _warn(f"this machine asks for {hours} hours of history, and is given {given}. {advice}")
     elif warm_up > given + 1:
-        warnings.warn(f"no robot will ever act: `warm_up` is {warm_up}, and `history_hours` is {given}", stacklevel=1)
+        _warn(f"no robot will ever act: `warm_up` is {warm_up}, and `history_hours` is {given}")
     return given
-
-
-class _Values(dict[tuple[Any, ...], deque[Any]]):
-    """Each indicator's values, newest first, by the indicator and its periods. One is started when first asked for."""
-
-    def __init__(self, start: Callable[..., deque[Any]]) -> None:
-        self._start = start
-
-    def __missing__(self, key: tuple[Any, ...]) -> deque[Any]:
-        return self.setdefault(key, self._start(*key))
 
 
 class _Bars:
@@ -51,16 +50,17 @@ class _Bars:
     def __init__(self, history: "History", hours: int) -> None:
         self.history, self._seconds = history, 3600 * hours
         self._open: Candle | None = None
-        self._begun = False
+        self._cut: int | None = None  # the bar that the history starts inside
 
     def add(self, candle: Candle) -> None:
         opens, bar = candle.time - candle.time % self._seconds, self._open
-        if not self._begun and opens != candle.time:
-            return  # the history starts inside this bar
+        if self._cut is None:
+            self._cut = -1 if opens == candle.time else opens
+        if opens == self._cut:
+            return
         if bar and bar.time != opens:  # its last hour is missing
             self.history.append(bar)
             bar = None
-        self._begun = True
         self._open = (
             Candle(
                 opens,
@@ -81,18 +81,21 @@ class _Bars:
 class History:
     """`candles` holds the latest `hours` and one more, oldest first, and `close` is the last one's.
 
-    An indicator is worked out once for each candle, however often it is asked for. `ago=1` gives its value a candle
-    earlier. Where there are fewer candles than it spans, it uses those that there are.
+    An indicator is worked out from `candles` alone, so neither a restart nor an earlier question changes it. `ago=1`
+    leaves out the last of them. Where there are fewer than it spans, it uses those that there are, with a warning.
     """
 
     def __init__(self, coin: str, candles: Iterable[Candle] = (), *, hours: int = KEPT - 1) -> None:
         self.coin = coin
         self.candles: list[Candle] = []
         self.close = float("nan")
-        self._span, self._hours_each = hours, 1  # the most candles that anything can look back over, and their length
+        self._span, self._hours_each = hours, 1  # the most candles that an indicator can span, and their length
+        self._kept, self._count = hours + 1, 0
         self._opening = 0  # the candles that it starts a season with, which `learn` sees arrive one by one
-        self._values = _Values(self._track)
-        self._streams: list[tuple[Callable[[Any], None], Iterator[Any]]] = []
+        self._indicators = Indicators(())
+        self._sums = self._indicators.close_sums
+        self._values: dict[tuple[Any, ...], Any] = {}  # those asked for since the last candle
+        self._periods: dict[tuple[Any, ...], tuple[tuple[int, ...], int]] = {}  # by question, once it is checked
         self._bars: dict[int, _Bars] = {}
         for candle in candles:
             self.append(candle)
@@ -102,24 +105,36 @@ class History:
 
     def append(self, candle: Candle) -> None:
         """For tests: in a season the SDK appends."""
-        self.candles.append(candle)
+        candles, sums = self.candles, self._sums
+        sums.append(sums[-1] + int(float(candle.close) * SCALE))
+        self._indicators.candles.append(candle)
+        candles.append(candle)
         self.close = candle.close
-        if len(self.candles) > self._span + 1:
-            del self.candles[0]
-        for keep, stream in self._streams:
-            keep(next(stream))
+        if self._count < self._kept:
+            self._count += 1
+        else:
+            del candles[0]
+            if len(sums) > 4 * self._kept:  # the totals start again, to bound their memory, and no value changes
+                self._indicators = Indicators(self._indicators.candles[-self._kept :])
+                self._sums = self._indicators.close_sums
+        if self._values:
+            self._values = {}
+        if self._bars:
+            for bars in self._bars.values():
+                bars.add(candle)
 
     def bars(self, hours: int) -> "History":
         """Closed bars of that many hours, such as 4 or 24. Its indicators count bars: `bars(24).sma(50)` is 50 days."""
         if hours not in self._bars:
             if hours not in (1, 2, 3, 4, 6, 8, 12, 24) or self._hours_each != 1:
                 raise ValueError(f"bars are made from hourly candles, and their hours divide a day, as {hours} doesn't")
+            # Only as many as the hourly candles hold at any time of day, since a restart has no others.
             longer = History(self.coin, hours=(self._span + 2) // hours - 1)
-            longer._hours_each, longer._opening = hours, (self._opening + 1) // hours - 1
+            longer._hours_each, longer._kept = hours, max(longer._span, 1)
+            longer._opening = (self._opening + 1) // hours - 1
             bars = self._bars[hours] = _Bars(longer, hours)
             for candle in self.candles:
                 bars.add(candle)
-            self._streams.append((bars.add, self._to_come()))
         return self._bars[hours].history
 
     def frame(self, last: int | None = None) -> "pandas.DataFrame":
@@ -134,79 +149,77 @@ class History:
 
     def change(self, hours: int, *, ago: int = 0) -> float:
         """The close's rise over `hours`: 0.02 is 2%."""
-        if hours < 0 or ago < 0:
-            raise ValueError("`hours` and `ago` count back from now, so they can't be negative")
-        if hours + ago > self._span:
-            warnings.warn(self._too_far(hours + ago), stacklevel=2)
-        candles = self.candles
-        end = max(len(candles) - 1 - ago, 0)
-        return candles[end].close / candles[max(end - hours, 0)].close - 1
+        return self._value(Indicators.change, ago, hours)
 
     def sma(self, hours: int, *, ago: int = 0) -> float:
-        return self._values[_indicators.sma, hours][ago and self._back(ago)]
+        if type(hours) is int and 0 < hours < self._count and not ago:  # the commonest question, in one step
+            sums = self._sums
+            return (sums[-1] - sums[~hours]) // hours * UNIT
+        return self._value(Indicators.sma, ago, hours)
 
     def ema(self, hours: int, *, ago: int = 0) -> float:
-        return self._values[_indicators.ema, hours][ago and self._back(ago)]
+        return self._value(Indicators.ema, ago, hours)
 
     def rsi(self, hours: int = 14, *, ago: int = 0) -> float:
         """Wilder's, from 0 to 100."""
-        return self._values[_indicators.rsi, hours][ago and self._back(ago)]
+        return self._value(Indicators.rsi, ago, hours)
 
     def macd(self, fast: int = 12, slow: int = 26, signal: int = 9, *, ago: int = 0) -> Macd:
-        return self._values[_indicators.macd, fast, slow, signal][ago and self._back(ago)]
+        return self._value(Indicators.macd, ago, fast, slow, signal)
 
     def zscore(self, hours: int, *, ago: int = 0) -> float:
         """How many deviations the close is above its mean."""
-        return self._values[_indicators.spread, hours][ago and self._back(ago)][2]
+        return self._value(Indicators.spread, ago, hours)[2]
 
     def bollinger(self, hours: int = 20, width: float = 2, *, ago: int = 0) -> Bands:
-        mean, deviation, zscore = self._values[_indicators.spread, hours][ago and self._back(ago)]
+        mean, deviation, zscore = self._value(Indicators.spread, ago, hours)
         return Bands(mean - width * deviation, mean, mean + width * deviation, zscore / width)
 
     def atr(self, hours: int = 14, *, ago: int = 0) -> float:
         """Wilder's average true range, in dollars."""
-        return self._values[_indicators.atr, hours][ago and self._back(ago)]
+        return self._value(Indicators.atr, ago, hours)
 
     def volatility(self, hours: int, *, ago: int = 0) -> float:
         """The deviation of hourly log returns: 0.005 is 0.5% an hour."""
-        return self._values[_indicators.volatility, hours][ago and self._back(ago)]
+        return self._value(Indicators.volatility, ago, hours)
 
     def highest(self, hours: int, *, ago: int = 0) -> float:
-        return self._values[_indicators.highest, hours][ago and self._back(ago)]
+        return self._value(Indicators.highest, ago, hours)
 
     def lowest(self, hours: int, *, ago: int = 0) -> float:
-        return self._values[_indicators.lowest, hours][ago and self._back(ago)]
+        return self._value(Indicators.lowest, ago, hours)
 
     def mean_volume(self, hours: int, *, ago: int = 0) -> float:
-        return self._values[_indicators.mean_volume, hours][ago and self._back(ago)]
+        return self._value(Indicators.mean_volume, ago, hours)
 
-    def _track(self, indicator: Callable[..., Iterator[Any]], *periods: int) -> deque[Any]:
-        if not all(hasattr(hours, "__index__") and hours >= 1 for hours in periods):
-            raise ValueError(f"an indicator's hours must be whole numbers from 1 to {self._span}, not {periods}")
-        if max(periods) > self._span:
-            raise ValueError(self._too_far(max(periods)))
-        if not self.candles:
-            raise IndexError("no candle or bar has closed yet. Set `warm_up`, so that its robots wait for some")
-        if max(periods) > (have := max(len(self.candles), self._opening)):
-            unit = "candles" if self._hours_each == 1 else f"bars of {self._hours_each} hours"
-            words = f"{self.coin} has {have} {unit} so far, and an indicator spans {max(periods)}"
-            warnings.warn(f"{words}. It uses those that there are; `warm_up` makes a robot wait", stacklevel=4)
-        stream = indicator(chain(tuple(self.candles), self._to_come()), *periods)
-        values: deque[Any] = deque(maxlen=self._span + 1)
-        values.extendleft(islice(stream, len(self.candles)))
-        self._streams.append((values.appendleft, stream))
-        return values
+    def _value(self, *question: Any) -> Any:
+        """The question is an indicator, `ago` and the periods."""
+        if (value := self._values.get(question)) is None:
+            periods, ago = self._periods.get(question) or self._checked(*question)
+            stop = len(self._sums) - 1
+            start = stop - self._count
+            value = self._values[question] = question[0](self._indicators, start, max(stop - ago, start + 1), *periods)
+        return value
 
-    def _to_come(self) -> Iterator[Candle]:
-        """The latest candle, whenever it is asked."""
-        return map(itemgetter(-1), repeat(self.candles))
-
-    def _back(self, ago: int) -> int:
+    def _checked(self, indicator: Callable[..., Any], ago: int, *periods: int) -> tuple[tuple[int, ...], int]:
+        is_change = indicator is Indicators.change
         if ago < 0:
             raise ValueError("`ago` counts back from now, so it can't be negative")
-        if ago > self._span:
-            warnings.warn(self._too_far(ago), stacklevel=3)
-        return min(ago, len(self.candles) - 1)
+        if not all(hasattr(hours, "__index__") and hours >= 1 - is_change for hours in periods):
+            raise ValueError(f"an indicator's hours must be whole numbers from 1 to {self._span}, not {periods}")
+        if max(periods) > self._span and not is_change:
+            raise ValueError(self._too_far(max(periods)))
+        if not self._count:
+            raise IndexError("no candle or bar has closed yet. Set `warm_up`, so that its robots wait for some")
+        spanned = max(periods) + (periods[2] - 1 if indicator is Indicators.macd else 0)
+        needed = spanned + ago + (indicator in _FROM_THE_CLOSE_BEFORE)
+        if needed > self._kept:
+            _warn(self._too_far(needed - self._kept + self._span), stacklevel=4)
+        elif needed > (have := max(self._count, self._opening)):
+            unit = "candles" if self._hours_each == 1 else f"bars of {self._hours_each} hours"
+            words = f"{self.coin} has {have} {unit} so far, and an indicator spans {needed}"
+            _warn(f"{words}. It uses those that there are; `warm_up` makes a robot wait", stacklevel=4)
+        return self._periods.setdefault((indicator, ago, *periods), (tuple(map(int, periods)), index(ago)))
 
     def _too_far(self, count: int) -> str:
         each = self._hours_each

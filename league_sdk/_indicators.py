@@ -1,13 +1,18 @@
-"""Indicators as generators: each takes an endless run of candles and yields one value for each, in constant time."""
+"""Indicators over any run of candles, each in constant time, by TA-Lib's definitions.
+
+A value must depend on the run's own candles alone, and not on where its running totals began, or a restart could
+change an order. So the totals are whole numbers of a tiny unit: sums are exact, and an exponential average is off by
+far less than what is rounded away when it becomes a float.
+"""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from operator import attrgetter
+from collections.abc import Callable, Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
-_CLOSE = attrgetter("close")
+_BITS, _KEPT_BITS = 192, 96
+SCALE, UNIT = 2.0**_BITS, 2.0**-_BITS
+_HALF, _KEPT_UNIT = 1 << (_BITS - _KEPT_BITS - 1), 2.0**-_KEPT_BITS
 
 
 class Candle(NamedTuple):
@@ -32,126 +37,151 @@ class Bands(NamedTuple):
     position: float  # of the close: -1 on the lower band, +1 on the upper
 
 
-def _means(values: Iterable[float], hours: int) -> Iterator[float]:
-    """The mean of the window that each value ends."""
-    hours = int(hours)  # it may be one of numpy's
-    window: deque[float] = deque(maxlen=hours)
-    push, values = window.append, iter(values)
-    for origin in values:
-        push(origin)
-        # Summing afresh about a recent value, once a window, keeps rounding errors from piling up.
-        total, is_full = sum([x - origin for x in window]), len(window) == hours
-        yield origin + total / len(window)
-        for value in islice(values, hours - 1):
-            if is_full:
-                total -= window[0] - origin
-            push(value)
-            total += value - origin
-            yield origin + total / (hours if is_full else len(window))
+def _rounded(units: int) -> float:
+    return ((units + _HALF) >> (_BITS - _KEPT_BITS)) * _KEPT_UNIT
 
 
-def _moments(values: Iterable[float], hours: int) -> Iterator[tuple[float, float, float]]:
-    """Each value, with its window's mean, just as `_means` sums it, and population deviation."""
-    window: deque[float] = deque()
-    origin = total = squares = 0.0
-    for count, value in enumerate(values):
-        window.append(value)
-        if count >= hours:
-            gone = window.popleft() - origin
-            total, squares = total - gone, squares - gone * gone
-        if count % hours:
-            total, squares = total + (value - origin), squares + (value - origin) ** 2
-        else:
-            origin = value
-            total, squares = sum([x - value for x in window]), sum([(x - value) ** 2 for x in window])
-        mean = total / len(window)
-        variance = squares / len(window) - mean * mean
-        yield value, origin + mean, 0.0 if variance < 0 else math.sqrt(variance)
+class _Series:
+    """`sums[n]` is the total of the first n values. Everywhere, a run is `start` up to but not including `stop`."""
+
+    def __init__(self, values: Iterable[int] = ()) -> None:
+        self.sums = list(accumulate(values, initial=0))
+        self._squares = [0]
+        self._levels: dict[int, tuple[list[int], list[int]]] = {}
+
+    def mean(self, start: int, stop: int) -> int:
+        return (self.sums[stop] - self.sums[start]) // (stop - start)
+
+    def deviation(self, start: int, stop: int) -> float:
+        sums, squares, count = self.sums, self._squares, stop - start
+        for at in range(len(squares), stop + 1):
+            squares.append(squares[-1] + (sums[at] - sums[at - 1]) ** 2)
+        return math.sqrt(count * (squares[stop] - squares[start]) - (sums[stop] - sums[start]) ** 2) / count * UNIT
+
+    def levels(self, parts: int, stop: int) -> tuple[list[int], list[int]]:
+        """After n values: an average that began at 0 and gives each a weight of 2 / `parts`, and its start's weight."""
+        levels, fading = self._levels.get(parts) or self._levels.setdefault(parts, ([0], [1 << _BITS]))
+        sums, level, left = self.sums, levels[-1], fading[-1]
+        for at in range(len(levels), stop + 1):
+            levels.append(level := level + (sums[at] - sums[at - 1] - level) * 2 // parts)
+            fading.append(left := left * (parts - 2) // parts)
+        return levels, fading
+
+    def smoothed(self, start: int, stop: int, hours: int, parts: int) -> int:
+        """An exponential average that starts as the plain mean of the run's first `hours` values."""
+        levels, fading = self.levels(parts, stop)
+        seeded = min(start + hours, stop)
+        return levels[stop] + ((self.mean(start, seeded) - levels[seeded]) * fading[stop - seeded] >> _BITS)
 
 
-def _smoother(hours: int, weight: float) -> Callable[[float], float]:
-    """An exponential average that starts as the plain mean of its first `hours` values."""
-    average, count = 0.0, 0
-
-    def smooth(value: float) -> float:
-        nonlocal average, count
-        count += 1
-        average += (value - average) * (weight if count > hours else 1 / count)
-        return average
-
-    return smooth
+_Measure = Callable[[Candle, float], float]
+"""Of a candle, given the close before it."""
 
 
-def _with_last_close(candles: Iterable[Candle]) -> Iterator[tuple[Candle, float]]:
-    last = None
-    for candle in candles:
-        yield candle, last or candle.open
-        last = candle.close
+def _volume(candle: Candle, _: float) -> float:
+    return candle.volume
 
 
-def sma(candles: Iterable[Candle], hours: int) -> Iterator[float]:
-    return _means(map(_CLOSE, candles), hours)
+def _log_return(candle: Candle, last: float) -> float:
+    return math.log(candle.close / last)
 
 
-def spread(candles: Iterable[Candle], hours: int) -> Iterator[tuple[float, float, float]]:
-    """The closes' mean and deviation, and the last one's z-score."""
-    for close, mean, deviation in _moments(map(_CLOSE, candles), hours):
-        yield mean, deviation, (close - mean) / deviation if deviation > 1e-7 * mean else 0.0
+def _rise(candle: Candle, last: float) -> float:
+    return max(candle.close - last, 0.0)
 
 
-def volatility(candles: Iterable[Candle], hours: int) -> Iterator[float]:
-    returns = (math.log(candle.close / last) for candle, last in _with_last_close(candles))
-    return (deviation for _, _, deviation in _moments(returns, hours))
+def _move(candle: Candle, last: float) -> float:
+    return abs(candle.close - last)
 
 
-def mean_volume(candles: Iterable[Candle], hours: int) -> Iterator[float]:
-    return (max(mean, 0.0) for mean in _means((candle.volume for candle in candles), hours))
+def _true_range(candle: Candle, last: float) -> float:
+    return max(candle.high, last) - min(candle.low, last)
 
 
-def ema(candles: Iterable[Candle], hours: int) -> Iterator[float]:
-    smooth = _smoother(hours, 2 / (hours + 1))
-    return (smooth(candle.close) for candle in candles)
+class Indicators:
+    """Whoever adds to `candles` adds to `close_sums` too. A run's first candle has no close before it to compare."""
 
+    def __init__(self, candles: Iterable[Candle]) -> None:
+        self.candles = list(candles)
+        self._closes = _Series(int(float(candle.close) * SCALE) for candle in self.candles)
+        self.close_sums = self._closes.sums
+        self._measured: dict[_Measure, _Series] = {}
+        self._macd: dict[tuple[int, int], tuple[_Series, _Series, _Series]] = {}
+        self._extremes: dict[tuple[str, int, int], tuple[int, int]] = {}
 
-def macd(candles: Iterable[Candle], *hours: int) -> Iterator[Macd]:
-    fast, slow, smooth = (_smoother(each, 2 / (each + 1)) for each in hours)
-    for candle in candles:
-        line = fast(candle.close) - slow(candle.close)
-        signal = smooth(line)
-        yield Macd(line, signal, line - signal)
+    def sma(self, start: int, stop: int, hours: int) -> float:
+        return self._closes.mean(max(start, stop - hours), stop) * UNIT
 
+    def mean_volume(self, start: int, stop: int, hours: int) -> float:
+        return self._series(_volume).mean(max(start, stop - hours), stop) * UNIT
 
-def rsi(candles: Iterable[Candle], hours: int) -> Iterator[float]:
-    rise, move = _smoother(hours, 1 / hours), _smoother(hours, 1 / hours)
-    last = None
-    for candle in candles:
-        if last is None:
-            yield 50.0
-        else:
-            rises, moves = rise(max(candle.close - last, 0.0)), move(abs(candle.close - last))
-            yield 100 * rises / moves if moves else 50.0
-        last = candle.close
+    def spread(self, start: int, stop: int, hours: int) -> tuple[float, float, float]:
+        """The closes' mean and population deviation, and the last one's z-score."""
+        mean, deviation = self.sma(start, stop, hours), self._closes.deviation(max(start, stop - hours), stop)
+        return mean, deviation, (self.candles[stop - 1].close - mean) / deviation if deviation > 1e-7 * mean else 0.0
 
+    def change(self, start: int, stop: int, hours: int) -> float:
+        return self.candles[stop - 1].close / self.candles[max(stop - 1 - hours, start)].close - 1
 
-def atr(candles: Iterable[Candle], hours: int) -> Iterator[float]:
-    smooth = _smoother(hours, 1 / hours)
-    return (smooth(max(candle.high, last) - min(candle.low, last)) for candle, last in _with_last_close(candles))
+    def volatility(self, start: int, stop: int, hours: int) -> float:
+        return self._series(_log_return).deviation(max(start + 1, stop - hours), stop) if stop > start + 1 else 0.0
 
+    def ema(self, start: int, stop: int, hours: int) -> float:
+        return _rounded(self._closes.smoothed(start, stop, hours, hours + 1))
 
-def _greatest(values: Iterable[float], hours: int) -> Iterator[float]:
-    contenders: deque[tuple[int, float]] = deque()
-    for count, value in enumerate(values):
-        while contenders and contenders[-1][1] <= value:
-            contenders.pop()
-        contenders.append((count, value))
-        if contenders[0][0] <= count - hours:
-            contenders.popleft()
-        yield contenders[0][1]
+    def rsi(self, start: int, stop: int, hours: int) -> float:
+        if stop == start + 1:
+            return 50.0
+        rises = _rounded(self._series(_rise).smoothed(start + 1, stop, hours, 2 * hours))
+        moves = _rounded(self._series(_move).smoothed(start + 1, stop, hours, 2 * hours))
+        return 100 * (rises / moves) if moves else 50.0
 
+    def atr(self, start: int, stop: int, hours: int) -> float:
+        if stop == start + 1:
+            return self.candles[start].high - self.candles[start].low
+        return _rounded(self._series(_true_range).smoothed(start + 1, stop, hours, 2 * hours))
 
-def highest(candles: Iterable[Candle], hours: int) -> Iterator[float]:
-    return _greatest((candle.high for candle in candles), hours)
+    def macd(self, start: int, stop: int, fast: int, slow: int, signal: int) -> Macd:
+        """Both averages are seeded at the same candle, and the signal is an average of their gap from there.
 
+        Each average is its level, plus its seed's distance from that level as it fades. So the signal has three terms.
+        """
+        closes, seeded = self._closes, min(start + max(fast, slow), stop)
+        (fasts, fast_fading), (slows, slow_fading) = closes.levels(fast + 1, stop), closes.levels(slow + 1, stop)
+        if (fast, slow) not in self._macd:
+            self._macd[fast, slow] = _Series(), _Series(), _Series()
+        gaps, fast_fades, slow_fades = self._macd[fast, slow]
+        for at in range(len(gaps.sums) - 1, stop + 1):
+            gaps.sums.append(gaps.sums[-1] + fasts[at] - slows[at])
+            fast_fades.sums.append(fast_fades.sums[-1] + fast_fading[at])
+            slow_fades.sums.append(slow_fades.sums[-1] + slow_fading[at])
+        fast_seed = closes.mean(max(seeded - fast, start), seeded) - fasts[seeded]
+        slow_seed = closes.mean(max(seeded - slow, start), seeded) - slows[seeded]
+        age = stop - seeded
+        line = fasts[stop] - slows[stop] + ((fast_seed * fast_fading[age] - slow_seed * slow_fading[age]) >> _BITS)
+        fast_left, slow_left = (each.smoothed(0, age + 1, signal, signal + 1) for each in (fast_fades, slow_fades))
+        average = gaps.smoothed(seeded, stop + 1, signal, signal + 1)
+        average += (fast_seed * fast_left - slow_seed * slow_left) >> _BITS
+        return Macd(_rounded(line), _rounded(average), _rounded(line - average))
 
-def lowest(candles: Iterable[Candle], hours: int) -> Iterator[float]:
-    return (-value for value in _greatest((-candle.low for candle in candles), hours))
+    def highest(self, start: int, stop: int, hours: int) -> float:
+        return self.candles[self._extreme(max, "high", max(start, stop - hours), stop)].high
+
+    def lowest(self, start: int, stop: int, hours: int) -> float:
+        return self.candles[self._extreme(min, "low", max(start, stop - hours), stop)].low
+
+    def _extreme(self, choose: Callable[..., int], price: str, start: int, stop: int) -> int:
+        """Its place. The one found a candle ago mostly still stands, and then only the new candle is compared."""
+        candles, key = self.candles, (price, stop - start, len(self.candles) - stop)
+        found, until = self._extremes.get(key, (-1, 0))
+        places = [*range(stop - 1, until - 1, -1), found] if found >= start else range(stop - 1, start - 1, -1)
+        found = choose(places, key=lambda at: getattr(candles[at], price))
+        self._extremes[key] = found, stop
+        return found
+
+    def _series(self, measure: _Measure) -> _Series:
+        series, candles = self._measured.get(measure) or self._measured.setdefault(measure, _Series()), self.candles
+        sums = series.sums
+        for at in range(len(sums) - 1, len(candles)):
+            sums.append(sums[-1] + int(float(measure(candles[at], candles[at and at - 1].close)) * SCALE))
+        return series

@@ -5,12 +5,38 @@ Appending is far cheaper than replacing a file each hour, and a kill can only te
 
 import json
 import os
+from contextlib import suppress
 from io import BufferedWriter
 from typing import Any
 
+from league_sdk._parameters import plain
+
 FILE_NAME = "league_sdk.state.jsonl"
 _COMPACT_AT_BYTES = 1 << 20
-_ENCODER = json.JSONEncoder(separators=(",", ":"))
+
+
+def _scalar(value: object) -> object:
+    if (number := plain(value)) is value:
+        raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+    return number
+
+
+def _with_plain_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {plain(key): _with_plain_keys(inner) for key, inner in value.items()}
+    return list(map(_with_plain_keys, value)) if isinstance(value, list | tuple) else value
+
+
+_ENCODE = json.JSONEncoder(separators=(",", ":"), default=_scalar).encode
+
+
+def encoded(state: Any) -> str:
+    with suppress(TypeError):  # JSON's encoder has no hook for keys
+        return _ENCODE(state)
+    try:
+        return _ENCODE(_with_plain_keys(state))
+    except TypeError as error:
+        raise TypeError(f"`state` can hold only text, numbers, lists and dicts: {error}") from None
 
 
 class Journal:
@@ -36,10 +62,7 @@ class Journal:
         return {}
 
     def save(self, parts: dict[str, Any]) -> None:
-        try:
-            line = _ENCODER.encode({"version": 1, **parts}).encode() + b"\n"
-        except TypeError as error:
-            raise TypeError(f"`state` can hold only text, numbers, lists and dicts: {error}") from None
+        line = encoded({"version": 1, **parts}).encode() + b"\n"
         if line == self._last:
             return
         if self._file is None or self._size > _COMPACT_AT_BYTES:

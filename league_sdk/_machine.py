@@ -22,6 +22,10 @@ class Channel(Protocol):
     def receive(self) -> dict[str, Any]: ...
 
 
+Plotted = dict[tuple[str, str], dict[datetime, float]]
+"""By coin and name."""
+
+
 class _SetAtStart:
     def __get__(self, machine: object, owner: type) -> None:
         raise AttributeError(
@@ -62,7 +66,7 @@ class Machine:
     progress: Mapping[str, Any] | None = None
     """For a machine that has a model: its day, value, fees and standing on the gates, as the league counts them."""
     _coins_now: Iterable[str] = ()
-    _plotted: dict[tuple[str, str], dict[datetime, float]] | None = None
+    _plotted: Plotted | None = None
 
     if not TYPE_CHECKING:
         rules, histories, state = _SetAtStart(), _SetAtStart(), _SetAtStart()
@@ -171,14 +175,17 @@ class Machine:
         channel = wire()
         while (message := channel.receive())["type"] != "end":
             if message["type"] == "start":
-                channel.send(self._on_start(message, channel, os.environ.get("LEAGUE_SCRATCH")))
+                channel.send(self.answer_start(message, channel, os.environ.get("LEAGUE_SCRATCH")))
             elif message["type"] == "hour":
                 channel.send(self.answer_hour(message))
 
     # The protocol
 
-    def _on_start(self, message: Mapping[str, Any], channel: Channel, scratch: str | None) -> dict[str, Any]:
-        self._channel = channel
+    def answer_start(
+        self, message: Mapping[str, Any], channel: Channel, scratch: str | None, plotted: Plotted | None = None
+    ) -> dict[str, Any]:
+        """The protocol's `ready` message for a `start` message. `plot` fills `plotted`. For hosts of a machine."""
+        self._channel, self._plotted = channel, plotted
         self.name, self.seed, self.rules = message["machine"], message["seed"], message["rules"]
         self.language = message.get("language") or "en"
         self.is_guest = bool(message.get("guest"))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, SupportsFloat
 
 Action = Literal["buy", "sell", "hold", "skip"]
 
@@ -65,13 +65,13 @@ class Robot:
         return (self._time - datetime.fromisoformat(self._opened_at)).total_seconds() / 3600
 
     def buy(
-        self, reason: str, *, fraction: float = 1, dollars: float | None = None, forecast: float | None = None
+        self, reason: str, *, fraction: float = 1, dollars: SupportsFloat | None = None, forecast: float | None = None
     ) -> Decision:
         """Spend `fraction` of the cash, or `dollars` as far as the cash goes. The fee is included."""
         return self._order("buy", reason, fraction if dollars is None else _share(dollars, self.cash), forecast)
 
     def sell(
-        self, reason: str, *, fraction: float = 1, dollars: float | None = None, forecast: float | None = None
+        self, reason: str, *, fraction: float = 1, dollars: SupportsFloat | None = None, forecast: float | None = None
     ) -> Decision:
         """Sell `fraction` of the holding, or enough to bring about `dollars`."""
         worth = self.value - self.cash
@@ -83,8 +83,8 @@ class Robot:
             raise ValueError(f"a target weight is from 0 to 1, not {weight}")
         if weight == 0 and self.holding:
             return self.sell(reason, forecast=forecast)
-        dollars = (weight - self.weight) * self.value
-        if abs(dollars) < max(tolerance * self.value, self._minimum_order):
+        dollars = (float(weight) - self.weight) * self.value
+        if abs(dollars) < max(float(tolerance) * self.value, self._minimum_order):
             return self.hold(reason, forecast=forecast)
         return (self.buy if dollars > 0 else self.sell)(reason, dollars=abs(dollars), forecast=forecast)
 
@@ -103,5 +103,5 @@ class Robot:
         return Decision(self.id, side, reason, fraction, forecast) if fraction else self.hold(reason, forecast=forecast)
 
 
-def _share(dollars: float, available: float) -> float:
-    return min(dollars / available, 1) if available > 0 else 1
+def _share(dollars: SupportsFloat, available: float) -> float:
+    return min(float(dollars) / available, 1) if available > 0 else 1

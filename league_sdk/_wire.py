@@ -8,10 +8,18 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from league_sdk._parameters import plain
+
 PRINT_BYTES = 256 << 10
 """An hour's worth. Well under what the league allows a log, so that printing never costs an hour."""
 
-_ENCODER = json.JSONEncoder(separators=(",", ":"), default=float)  # numpy's numbers, and Decimals
+
+def _number(value: Any) -> object:
+    """For numpy's scalars, and Decimals."""
+    return float(value) if (number := plain(value)) is value else number
+
+
+encode = json.JSONEncoder(separators=(",", ":"), default=_number).encode
 _DECODE = json.JSONDecoder().raw_decode
 
 
@@ -48,7 +56,7 @@ class Wire:
 
     def send(self, message: dict[str, Any]) -> None:
         sys.stdout.flush()
-        self._out.write(_ENCODER.encode(message).encode() + b"\n")
+        self._out.write(encode(message).encode() + b"\n")
         self._out.flush()
 
     def receive(self) -> dict[str, Any]:
@@ -66,7 +74,7 @@ class FunctionChannel:
         self._model = model
 
     def send(self, message: dict[str, Any]) -> None:
-        self._asked = message["messages"]
+        self._asked = json.loads(encode(message))["messages"]  # what a pipe would refuse is refused
 
     def receive(self) -> dict[str, Any]:
         if self._model is None:

@@ -110,7 +110,7 @@ def start_machine(
     candles = {history.coin: history.candles for history in histories}
     message = {"machine": "test", "seed": 0, "rules": dict(_RULES), "model": model and {"name": "test"}}
     coins = list(dict.fromkeys([_BITCOIN, *candles]))
-    started._on_start(message | {"coins": coins, "history": candles}, FunctionChannel(model), None)
+    started.answer_start(message | {"coins": coins, "history": candles}, FunctionChannel(model), None)
     started.time = NOW
     return started
 

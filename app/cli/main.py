@@ -88,10 +88,25 @@ def dispatch(arguments: Sequence[str] | None = None) -> None:
     if name not in COMMANDS:
         print(f"error: there is no command {name!r}.\n\n{_usage()}", file=sys.stderr)
         sys.exit(2)
+    unreadable = _unreadable_settings()
     try:
         _load(name)(args=rest, prog_name=f"league {name}")
     except LeagueError as error:
         print(f"error: {error}", file=sys.stderr)
+        unreadable = None if str(error) == unreadable else unreadable
         sys.exit(error.exit_code)
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        if unreadable:  # a command that needs no settings is not stopped by them
+            print(f"warning: {unreadable}", file=sys.stderr)
+
+
+def _unreadable_settings() -> str | None:
+    from app.installation import environment
+
+    try:
+        environment.from_file()
+    except BadInput as error:
+        return str(error)
+    return None

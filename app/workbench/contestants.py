@@ -1,10 +1,13 @@
 """A machine as an author hands it over: a class or a folder, with values for its parameters."""
 
+import dis
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from types import FunctionType
 
 from app.ledger.blobs import Blob
 from app.machines import runtime
@@ -75,6 +78,23 @@ class Contestant:
 
     def with_values(self, values: Mapping[str, object]) -> "Contestant":
         return replace(self, values={**self.values, **parameters.checked(values, self.parameters, self.name)})
+
+    def misread_parameters(self) -> Iterator[str]:
+        """A value is given to a subclass, so code that names the class itself still reads the default."""
+        if isinstance(self.source, Folder):
+            return
+        changed = {name for name, value in self.values.items() if value != getattr(self.source, name)}
+        classes = {base.__name__: base for base in self.source.__mro__ if issubclass(base, Machine) and changed}
+        methods = (each for base in classes.values() for each in vars(base).values() if isinstance(each, FunctionType))
+        reads = {
+            (one.argval, then.argval)
+            for method in methods
+            for one, then in pairwise(dis.get_instructions(method))
+            if one.opname in ("LOAD_GLOBAL", "LOAD_DEREF") and then.opname == "LOAD_ATTR"
+        }
+        for owner, name in sorted(reads):
+            if owner in classes and name in changed:
+                yield f"`{owner}.{name}` is always the default, whatever value it is given. Write `self.{name}`."
 
     def entrant(self, name: str) -> Entrant:
         if not isinstance(self.source, Folder):

@@ -87,18 +87,25 @@ def _inside(value: Any) -> list[Any]:
         case type() if is_authors(value.__module__):
             return [value.__bases__, *(item for item in vars(value).items() if item[0] not in _BOOKKEEPING)]
         case FunctionType() if is_authors(value.__module__):
-            used = [value.__globals__.get(name) for name in _names(value.__code__)]
-            closure = [cell.cell_contents for cell in value.__closure__ or ()]
-            return [value.__code__, value.__defaults__, value.__kwdefaults__, used, closure]
+            return _inside_function(value)
         case property():
             return [value.fget]
-        case _ if (
-            not isinstance(value, type)
-            and (inner := getattr(value, "__wrapped__", None) or getattr(value, "func", None)) is not None
-        ):
-            return [inner, getattr(value, "args", None), getattr(value, "keywords", None)]
-        case type() | FunctionType():
-            return [value.__module__, value.__qualname__]
+    return _inside_other(value)
+
+
+def _inside_function(function: FunctionType) -> list[Any]:
+    used = [function.__globals__.get(name) for name in names_in(function.__code__)]
+    closure = [cell.cell_contents for cell in function.__closure__ or ()]
+    return [function.__code__, function.__defaults__, function.__kwdefaults__, used, closure]
+
+
+def _inside_other(value: Any) -> list[Any]:
+    """A wrapper, a library's class or function, or any object."""
+    inner = None if isinstance(value, type) else getattr(value, "__wrapped__", None) or getattr(value, "func", None)
+    if inner is not None:
+        return [inner, getattr(value, "args", None), getattr(value, "keywords", None)]
+    if isinstance(value, type | FunctionType):
+        return [value.__module__, value.__qualname__]
     try:
         pickler = _NotingTexts(pickled := io.BytesIO())
         pickler.dump(value)
@@ -107,8 +114,8 @@ def _inside(value: Any) -> list[Any]:
         return [repr(value)]
 
 
-def _names(code: CodeType) -> list[str]:
+def names_in(code: CodeType) -> list[str]:
     return [
         *code.co_names,
-        *(name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner)),
+        *(name for inner in code.co_consts if isinstance(inner, CodeType) for name in names_in(inner)),
     ]

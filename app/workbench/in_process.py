@@ -1,6 +1,5 @@
 """SDK machines called directly. They are told what a process would be told, and their exceptions are not caught."""
 
-import json
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
@@ -20,12 +19,13 @@ from app.workbench.contestants import Contestant, Folder
 from app.workbench.folders import Surroundings
 from league_sdk import Candle, Machine
 from league_sdk import Robot as SdkRobot
+from league_sdk._journal import encoded
+from league_sdk._machine import Plotted
 from league_sdk._parameters import with_values
-from league_sdk._wire import FunctionChannel
+from league_sdk._wire import FunctionChannel, encode
 
 ModelFunction = Callable[[list[dict[str, str]]], str]
 
-_encode = json.JSONEncoder(default=float).encode
 _decode = msgspec.json.Decoder().decode
 
 
@@ -46,12 +46,12 @@ class Player:
                 self.machine: Machine = around.load()
         else:
             self.machine = with_values(source, contestant.values)()
-        self.plotted = self.machine._plotted = {}
+        self.plotted: Plotted = {}
 
     def start(self, question: Question, history: msgspec.Raw) -> None:
         message = _decode(messages.start(question.season, self.name, history))
         message["model"] = self._model and {"name": "function"}
-        self._call(self.machine._on_start, message, FunctionChannel(self._model), None)
+        self._call(self.machine.answer_start, message, FunctionChannel(self._model), None, self.plotted)
         self.started = True
 
     def answer(self, question: Question, time: str, rows: dict[str, Any]) -> dict[str, Any]:
@@ -79,18 +79,13 @@ class Player:
         answer: dict[str, Any] = (
             self.machine.answer_hour(message) if self._around is None else self._call(self.machine.answer_hour, message)
         )
+        if self.machine.state:  # a season saves it each hour, and would fail on what this process could keep
+            encoded(self.machine.state)
         return answer
 
     def _call(self, method: Callable[..., Any], *arguments: object) -> Any:
         with self._around or nullcontext():
             return method(*arguments)
-
-    def check_state(self) -> None:
-        """A season saves it each hour, and would fail on what this process keeps without complaint."""
-        try:
-            json.dumps(self.machine.state)
-        except TypeError as error:
-            raise TypeError(f"{self.name}'s `state` can hold only text, numbers, lists and dicts: {error}") from None
 
 
 class InProcess:
@@ -134,7 +129,7 @@ class InProcess:
 
 def _read(sent: dict[str, Any], time: str, question: Question, silence: Answered) -> Reply:
     """Through JSON, so that a float becomes the very decimal that it would from a process."""
-    line = _encode(sent).encode()
+    line = encode(sent).encode()
     try:
         return parse_answer(parse_line(line), time, question.season, silence.at)
     except Misbehaved as fault:

@@ -28,6 +28,7 @@ from app.system.errors import BadInput, CheckFailed
 from app.system.files import append_lines
 from app.system.jobs import run_jobs
 from app.workbench import season
+from app.workbench.carried import as_at_first
 from app.workbench.contestants import Contestant, Folder
 from app.workbench.fingerprint import file_versions, fingerprint, is_authors
 
@@ -68,6 +69,7 @@ class Runner:
     fresh: bool
     shows_progress: bool
     reused: list[int] = field(default_factory=list)  # how many runs each `play` found already kept
+    notes: list[str] = field(default_factory=list)  # of the runs so far
 
     @cached_property
     def code(self) -> str:
@@ -77,6 +79,12 @@ class Runner:
 
     def play(self, variants: Sequence[Values], windows: Sequence[Window]) -> list[list[Trial]]:
         """By variant, then by window."""
+        with as_at_first(season.classes_of([self.contestant])):
+            trials = self._play(variants, windows)
+        self.notes.extend(note for own in trials for trial in own for note in trial.notes)
+        return trials
+
+    def _play(self, variants: Sequence[Values], windows: Sequence[Window]) -> list[list[Trial]]:
         sdk = snapshot.take(Path(league_sdk.__file__).parent).hash
         file = self.folder / "sweeps" / f"{digest(self.code, self.name, self.seed, sdk, __version__)}.jsonl"
         defaults, kept = self.contestant.parameters, {} if self.fresh else _kept(file)
@@ -173,4 +181,4 @@ def _trial(job: _Job, contestant: Contestant) -> Trial:
         raise CheckFailed(f"With {dict(contestant.values)}, {outcome.faults[0]}")
     values = [float(entry.values[job.name]) for entry in outcome.entries if type(entry) is DayClose]
     returns = changes([float(job.window.rules.stake), *values])
-    return Trial(returns.tolist(), outcome.season.machines[job.name].trades.closed)
+    return Trial(returns.tolist(), outcome.season.machines[job.name].trades.closed, tuple(outcome.notes))

@@ -3,10 +3,10 @@
 import gc
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 from msgspec import structs
@@ -24,13 +24,15 @@ from app.rules.records import Entrant
 from app.rules.season import Season
 from app.system.clock import HandClock, iso
 from app.system.errors import BadInput
+from app.workbench.carried import play_afresh
 from app.workbench.contestants import Contestant, Folder
 from app.workbench.in_process import InProcess, ModelFunction, Player
+from league_sdk._history import NOTES
+from league_sdk._machine import Plotted
 
 _ONE_AT_A_TIME = threading.RLock()  # a folder's machine changes the whole process's working folder
 
-Plotted = dict[tuple[str, str], dict[datetime, float]]
-"""By coin and name."""
+_MOST_NOTES = 5
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Outcome:
     entries: list[Entry]
     plotted: dict[str, Plotted]  # by machine, for each that was played in this process
     faults: list[str]
+    notes: list[str]  # where a result may not be what its author takes it for
 
 
 def play(
@@ -57,25 +60,75 @@ def play(
     processes = _enrolled(apart, window)
     roster = Roster((*processes.entrants, *(each.entrant(name) for name, each in here.items())), processes.blobs)
     recipe = Replay(roster=roster, market=window.market, start=window.start, rules=window.rules, seed=seed)
+    answers = {name: _KeptAnswers(model) for name, model in (models or {}).items()}
+
+    def once() -> Outcome:
+        return _play(recipe, window, processes, here, {name: kept.from_the_first() for name, kept in answers.items()})
+
+    with _ONE_AT_A_TIME:
+        outcome, carried = play_afresh(classes_of(here.values()), once, _alike)
+    notes = [*outcome.notes, *(note for each in here.values() for note in each.misread_parameters())]
+    if carried:
+        notes.append(
+            f"Played twice, the season came out differently: a run leaves state for the next in {', '.join(carried)}. "
+            "This result is from the values before any run, as far as they can be copied. Keep such state in "
+            "`self.state`, or make it in `__init__`."
+        )
+    return replace(outcome, notes=notes)
+
+
+def classes_of(contestants: Iterable[Contestant]) -> list[type]:
+    """A folder's modules are loaded anew for each run."""
+    return [each.source for each in contestants if not isinstance(each.source, Folder)]
+
+
+class _KeptAnswers:
+    """So that a season that is played twice pays its model once, and gets the same answers."""
+
+    def __init__(self, model: ModelFunction) -> None:
+        self._model, self._kept = model, dict[tuple[int, str], str]()
+
+    def from_the_first(self) -> ModelFunction:
+        numbers = count()
+
+        def answer(messages: list[dict[str, str]]) -> str:
+            if (key := (next(numbers), repr(messages))) not in self._kept:
+                self._kept[key] = self._model(messages)
+            return self._kept[key]
+
+        return answer
+
+
+def _alike(one: Outcome, other: Outcome) -> bool:
+    return one.entries == other.entries and repr(one.plotted) == repr(other.plotted)  # a NaN equals nothing
+
+
+def _play(
+    recipe: Replay,
+    window: Window,
+    processes: Roster,
+    here: Mapping[str, Contestant],
+    models: Mapping[str, ModelFunction],
+) -> Outcome:
+    notes: list[str] = []
     with ExitStack() as stack:
-        stack.enter_context(_ONE_AT_A_TIME)
+        stack.callback(NOTES.reset, NOTES.set(notes))
         # Nearly all that a season makes is kept, so looking for garbage every 700 objects is wasted.
         stack.callback(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(100_000)
         folder = Path(tempfile.mkdtemp(prefix="league-workbench-"))
         stack.callback(remove_tree, folder)
-        players = {name: Player(name, each, folder / name, (models or {}).get(name)) for name, each in here.items()}
-        programs = replace(recipe, roster=processes).programs(folder) if apart else []
+        players = {name: Player(name, each, folder / name, models.get(name)) for name, each in here.items()}
+        programs = replace(recipe, roster=processes).programs(folder) if processes.entrants else []
 
         def start(clock: HandClock) -> Machines:
-            return InProcess(players, clock, recipe.processes(programs, clock) if apart else None)
+            return InProcess(players, clock, recipe.processes(programs, clock) if programs else None)
 
         season, entries = recipe.play_in_memory(start)
         logs = {program.name: log_tail(program.log, 12) for program in programs}
-    for player in players.values():
-        player.check_state()
     plotted = {name: player.plotted for name, player in players.items()}
-    return Outcome(window, season, entries, plotted, _faults(season, entries, logs))
+    sentences = [f"{note[0].upper()}{note[1:]}." for note in dict.fromkeys(notes)]
+    return Outcome(window, season, entries, plotted, _faults(season, entries, logs), sentences[:_MOST_NOTES])
 
 
 def _fits_in_process(contestant: Contestant) -> bool:

@@ -8,6 +8,7 @@ from app.charts import layout
 from app.evidence.record import Performance, SeasonFacts, read_season
 from app.evidence.reports.report import Evidence, MachineEvidence
 from app.lab.charts import Line, Plot, curve
+from app.lab.periods import Window
 from app.lab.report import CHANGE, NUMBER, SHARE, Report, Section, Table, settings_of, written
 from app.reports.labels import MODE_LABELS
 from app.reports.standings import standings
@@ -80,40 +81,41 @@ def _section(outcome: Outcome, facts: SeasonFacts, performance: Performance, fou
 
 def _price_charts(outcome: Outcome, machine: str) -> Iterator[Plot]:
     window, plotted = outcome.window, outcome.plotted.get(machine, {})
-    times = [window.start + hour * HOUR for hour in range(24 * window.rules.days + 1)]
     fills = [entry for entry in outcome.entries if isinstance(entry, Fill) and entry.machine == machine]
+    used = {window.rules.guardian_coin, *(fill.coin for fill in fills), *(coin for coin, _ in plotted)}
+    for coin in sorted(used, key=lambda coin: (coin != window.rules.guardian_coin, coin)):
+        series = {
+            name: values
+            for (of, name), values in plotted.items()
+            if of == coin and any(map(math.isfinite, values.values()))
+        }
+        yield from _coin_charts(window, coin, series, [fill for fill in fills if fill.coin == coin])
+
+
+def _coin_charts(
+    window: Window, coin: str, series: Mapping[str, Mapping[datetime, float]], fills: Sequence[Fill]
+) -> Iterator[Plot]:
+    times = [window.start + hour * HOUR for hour in range(24 * window.rules.days + 1)]
+    candles = window.market.hourly.get(coin, {})
+    closes = {time: float(candle.close) for time in times if (candle := candles.get(int(time.timestamp()) - 3600))}
+    low, high = min(closes.values(), default=0), max(closes.values(), default=0)
 
     def line(name: str, values: Mapping[datetime, float]) -> Line:
         return curve(
             name, [value if math.isfinite(value := values.get(time, math.nan)) else math.nan for time in times]
         )
 
-    used = {window.rules.guardian_coin, *(fill.coin for fill in fills), *(coin for coin, _ in plotted)}
-    for coin in sorted(used, key=lambda coin: (coin != window.rules.guardian_coin, coin)):
-        candles = window.market.hourly.get(coin, {})
-        closes = {time: float(candle.close) for time in times if (candle := candles.get(int(time.timestamp()) - 3600))}
-        low, high = min(closes.values(), default=0), max(closes.values(), default=0)
-        series = {
-            name: values
-            for (of, name), values in plotted.items()
-            if of == coin and any(map(math.isfinite, values.values()))
-        }
-        # A series of another size, such as an RSI, would flatten the price. It gets a chart of its own.
-        beside = [
-            name
-            for name, values in series.items()
-            if all(low / 2 < value < high * 2 for value in values.values() if value == value)
-        ]
-        marks = [
-            layout.Mark((fill.hour - window.start) / HOUR, float(fill.price), fill.side, "")
-            for fill in fills
-            if fill.coin == coin
-        ]
-        if closes:
-            lines = [line(coin, closes), *(line(name, series[name]) for name in beside)]
-            caption = f"{coin}, with its buys (▲) and sales (▼)" + f": the last {_MAX_MARKS:,}" * (
-                len(marks) > _MAX_MARKS
-            )
-            yield Plot(caption, lines, y_style="${:,.7g}", marks=marks[-_MAX_MARKS:])
-        for name in sorted(series.keys() - beside):
-            yield Plot(name, [line(name, series[name])], y_style="{:,.5g}")
+    def is_near_the_price(name: str) -> bool:
+        return all(low / 2 < value < high * 2 for value in series[name].values() if not math.isnan(value))
+
+    # A series of another size, such as an RSI, would flatten the price. It gets a chart of its own.
+    beside = list(filter(is_near_the_price, series))
+    if closes:
+        marks = [layout.Mark((fill.hour - window.start) / HOUR, float(fill.price), fill.side, "") for fill in fills]
+        lines = [line(coin, closes), *(line(name, series[name]) for name in beside)]
+        cut = f": the last {_MAX_MARKS:,}" if len(marks) > _MAX_MARKS else ""
+        yield Plot(
+            f"{coin}, with its buys (▲) and sales (▼){cut}", lines, y_style="${:,.7g}", marks=marks[-_MAX_MARKS:]
+        )
+    for name in sorted(series.keys() - beside):
+        yield Plot(name, [line(name, series[name])], y_style="{:,.5g}")

@@ -115,7 +115,7 @@ def test_a_crossing_holds_for_one_candle(test, actions):
 )
 def test_the_limits_sell(account, reason):
     holder = robot(**{"cash": "0", "quantity": "1", "cost": "100", "value": "100"} | account)
-    decision = forged.Forged(GOOD).decide(holder, history(1, 1))
+    decision = forged.Forged(GOOD).decide(holder, history(*[1] * 50))
     assert (decision.action, decision.reason) == ("sell" if account else "hold", reason)
 
 

@@ -36,7 +36,7 @@ def test_the_model_decides_for_all_in_one_call_an_hour():
 
 def test_the_prompt_carries_the_risk_feedback():
     model = Model(lambda asked: {"text": ""})
-    ask = started(house("committee")(), start(candles=60, model={"name": "m"}), model)
+    ask = started(house("committee")(), start(candles=400, model={"name": "m"}), model)
     results = [
         {"kind": "fill", "robot": "g1", "result": "-12.5"},
         {"kind": "refusal", "robot": "g1", "cause": "under_minimum"},

@@ -78,7 +78,8 @@ def test_restarts_change_no_order(played, tmp_path):
 
 @pytest.mark.parametrize("volatility", [0, 0.15])
 def test_a_short_history_with_holes_and_dead_or_wild_prices_breaks_nothing(volatility):
-    season, entries = play(ALL, wild_market(2, 6, holes=0.1, volatility=volatility), 6)
+    with pytest.warns(UserWarning, match="candles so far"):
+        season, entries = play(ALL, wild_market(2, 6, holes=0.1, volatility=volatility), 6)
     assert season.days_closed == 6
     assert {refusal.cause for refusal in of_kind(entries, Refusal)} <= {"under_minimum"}
     assert not any("nan" in reason.split() or "nan%" in reason for reason in reasons(entries))

@@ -82,7 +82,7 @@ class InProcess:
         if self.scratch:
             (self.scratch / name).mkdir(parents=True, exist_ok=True)
         machine = self.running[name] = self.classes[name]()
-        machine._on_start(start, self.model, self.scratch and str(self.scratch / name))
+        machine.answer_start(start, self.model, self.scratch and str(self.scratch / name))
         return machine
 
     def close(self):

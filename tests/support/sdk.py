@@ -56,5 +56,5 @@ def hour(number=0, robots=None, coins=(BTC,), results=()):
 
 
 def started(machine, message=None, model=None):
-    machine._on_start(message or start(), model, None)
+    machine.answer_start(message or start(), model, None)
     return lambda *arguments, **options: machine.answer_hour(hour(*arguments, **options))["decisions"]

@@ -116,6 +116,26 @@ def test_looking_back_too_far_says_so(monkeypatch):
         assert hours_given(1200) == 1000
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "stake = 1.0 if bold else 0.1",
+        "stake = 1.0 if bold is True else 0.1",
+        "stake = bold == False",
+        "stake = {True: 1}.get(bold)",
+        "title = f'{bold}'",
+        "both = [bold, 1]",
+        "also = bold; stake = not also",
+        "def size(self, bold=bold): pass",
+        "twice = 2 * parameter(3)",
+        "one, two = parameter(1), parameter(2); same = one == two",
+    ],
+)
+def test_a_parameter_that_is_used_in_the_class_body_says_what_to_write(line):
+    with pytest.raises(TypeError, match=r"no value in the class's body.*`self\.\w+`, in `__init__`"):
+        exec(f"class A(Machine):\n bold = parameter(False)\n {line}", {"Machine": Machine, "parameter": parameter})
+
+
 @pytest.mark.filterwarnings("error")
 def test_learning_warns_of_a_short_history_only_if_it_stays_short():
     class Learner(Machine):

@@ -82,6 +82,21 @@ def test_a_machine_that_never_trades_has_empty_tables_of_the_same_types():
     assert "Idle ends with $500.00" in result.to_html()
 
 
+def test_predictions_are_tables_that_agree_with_the_candles():
+    class Hopeful(Clockwork):
+        def predict_candle(self, history):
+            return {"up": 0.75}
+
+    result = play([Hopeful, Clockwork])
+    given, row = result.probabilities, result.predictions.loc["up", "Hopeful"]
+    rose = (CANDLES.close > CANDLES.open)[given.time + pd.Timedelta(hours=1)]
+    assert (set(given.machine), set(given.question), list(given.outcome)) == ({"Hopeful"}, {"up"}, list(rose))
+    assert (row.hours, row.hit_rate) == (len(given), pytest.approx(rose.mean(), abs=1e-6)) and len(given) > 60
+    assert row.brier == pytest.approx(((given.probability - given.outcome) ** 2).mean(), abs=1e-6)
+    assert row.rule_hit_rate == pytest.approx((given.rule == given.outcome).mean(), abs=1e-6)
+    assert (len(result.predictions), play(days=1).probabilities.outcome.dtype) == (4, bool)
+
+
 def test_a_breakpoint_and_a_traceback_are_the_authors_own(monkeypatch):
     class Broken(Machine):
         def decide(self, robot, history):

@@ -14,7 +14,7 @@ from operator import attrgetter
 from app.candles.reader.options import Unreadable, find_zone
 
 DAY_SECONDS = 86_400
-ROUNDED_SECONDS = 100  # a Unix time that a spreadsheet has cut to eight digits or fewer is a multiple of this
+ROUNDED_SECONDS = 1000  # a Unix time that a spreadsheet has cut to seven digits or fewer is a multiple of this
 _LAST = 4_102_444_800  # 2100-01-01
 _UNIX_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001

@@ -42,7 +42,7 @@ def search(
     )
     found = sweep.search(variants, windows, play, count)
     if save:
-        trials.save_values(folder, found.best)
+        trials.save_values(folder, found.to_keep(defaults))
     return sweep.report(subject.name, found, _label(subject, windows), settings_of([subject], windows, runner.seed))
 
 

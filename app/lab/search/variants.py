@@ -1,7 +1,7 @@
 """Which values a search tries, and what comes of each."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice, product
@@ -25,6 +25,7 @@ class Trial:
 
     returns: list[float]  # daily
     trades: int
+    notes: tuple[str, ...] = ()
 
 
 Play = Callable[[Sequence[Values], Sequence[Window]], list[list[Trial]]]
@@ -104,3 +105,18 @@ def _steps(text: str) -> list[str]:
 
 def spelt(values: Values) -> str:
     return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def idle_parameters(variants: Sequence[Values], results: Sequence[Hashable]) -> list[str]:
+    """Those that were varied, and made no difference between any two variants that are otherwise the same."""
+    idle = []
+    for name in variants[0]:
+        groups: dict[tuple[Value, ...], list[Hashable]] = {}
+        for values, result in zip(variants, results, strict=True):
+            groups.setdefault(tuple(value for other, value in values.items() if other != name), []).append(result)
+        # A sample may hold few such pairs, or none, and then only its having no differences at all would show it.
+        is_compared = 2 * sum(len(group) for group in groups.values() if group[1:]) > len(variants)
+        is_idle = len(set(results)) == 1 or (is_compared and all(len(set(group)) == 1 for group in groups.values()))
+        if is_idle and len({values[name] for values in variants}) > 1:
+            idle.append(name)
+    return idle

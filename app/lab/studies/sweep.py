@@ -17,7 +17,7 @@ from app.lab.periods import Window
 from app.lab.report import CHANGE, SHARE, Report, Section, Table, written
 from app.lab.search import overfitting
 from app.lab.search.surface import surfaces
-from app.lab.search.variants import Play, Trial, Values, spelt
+from app.lab.search.variants import Play, Trial, Values, idle_parameters, spelt
 from app.system.clock import iso
 from app.system.errors import BadInput
 
@@ -59,7 +59,8 @@ class Test:
 class Findings:
     verdict: Verdict
     sentence: str
-    best: Values
+    best: Values  # without the idle parameters, so it may be empty
+    idle_parameters: list[str]  # those that changed nothing
     trials: int  # this search's, and those declared before it
     deflated_sharpe: Figure
     luck_sharpe: float  # a year: what the luckiest of as many worthless variants is expected to show
@@ -70,6 +71,18 @@ class Findings:
     holdout_chance: Figure  # that its true Sharpe ratio is above 0
     tests: list[Test]
     variants: list[Variant]
+
+    @property
+    def chosen(self) -> Values:
+        """The variant that played the holdout."""
+        return self.tests[-1].parameters
+
+    def to_keep(self, declared: Values) -> Values:
+        """The best values. An idle parameter is left as it is declared, unless that value was never tried."""
+        untried = {
+            name for name in self.chosen if all(each.parameters[name] != declared[name] for each in self.variants)
+        }
+        return {name: value for name, value in self.chosen.items() if self.best and name in {*self.best, *untried}}
 
 
 def split(windows: Sequence[Window]) -> tuple[Sequence[Window], Sequence[Window]]:
@@ -102,10 +115,14 @@ def search(variants: Sequence[Values], windows: Sequence[Window], play: Play, co
     bar, year = overfitting.luck_bar(returns, trials), math.sqrt(stats.YEAR)
     beats_luck, confirming = overfitting.chance_above(returns[best], bar), overfitting.chance_above(_joined(held))
     verdict, sentence = _verdict(beats_luck, later, confirming, trials)
+    idle = idle_parameters(variants, [own.tobytes() for own in returns])
+    varied = [name for name in variants[0] if any(each[name] != variants[0][name] for each in variants)]
+    are_all_alike = bool(idle) and idle == varied
     return Findings(
         verdict=verdict,
-        sentence=sentence,
-        best=variants[best],
+        sentence="No variant is the best: all of them traded alike." if are_all_alike else sentence,
+        best={name: value for name, value in variants[best].items() if name not in idle and not are_all_alike},
+        idle_parameters=idle,
         trials=trials,
         deflated_sharpe=overfitting.chance_above(returns[best], overfitting.deflating_bar(returns, trials)),
         luck_sharpe=bar * year,
@@ -144,7 +161,7 @@ def _verdict(beats_luck: Figure, later: float, confirming: Figure, trials: int) 
 
 
 def report(name: str, found: Findings, label: Label, settings: dict[str, object]) -> Report:
-    best = next(at for at, variant in enumerate(found.variants) if variant.parameters == found.best)
+    best = next(at for at, variant in enumerate(found.variants) if variant.parameters == found.chosen)
     figures = [
         ["Sharpe ratio in the search", f"{found.variants[best].sharpe:.2f}"],
         [f"Expected of the luckiest of {found.trials:,} trials", f"{found.luck_sharpe:.2f}"],
@@ -168,9 +185,11 @@ def report(name: str, found: Findings, label: Label, settings: dict[str, object]
         [spelt(each.parameters), f"{each.sharpe:.2f}", CHANGE.format(each.total_return), str(each.trades)]
         for each in sorted(found.variants, key=lambda each: -each.sharpe)[:_LISTED]
     ]
-    pictures = surfaces([each.parameters for each in found.variants], [each.sharpe for each in found.variants], best)
+    scores = [each.sharpe for each in found.variants]
+    pictures = surfaces([each.parameters for each in found.variants], scores, best) if found.best else []
+    title = f"{name}: {spelt(found.best) or 'no best variant'}"
     sections = [
-        Section(f"{name}: {spelt(found.best)}", label, found.sentence, tables=[Table(("Figure", "Value"), figures)]),
+        Section(title, label, found.sentence, tables=[Table(("Figure", "Value"), figures)]),
         Section(
             "Chosen earlier, played later",
             label,
@@ -185,7 +204,25 @@ def report(name: str, found: Findings, label: Label, settings: dict[str, object]
             [Table(("Variant", "Sharpe ratio", "Return", "Trades"), top)],
         ),
     ]
-    warnings = []
+    settings = settings | {
+        "variants": len(found.variants),
+        "grid": digest([each.parameters for each in found.variants]),
+    }
+    return Report(
+        "sweep", "A search over parameters", _METHOD, settings, vars(found), sections, warnings=_warnings(found)
+    )
+
+
+def idle_notes(found: Findings) -> list[str]:
+    return [
+        f"The parameter `{name}` changed nothing: its values all gave the same returns, so none is the best. "
+        f"Check that the machine reads `self.{name}`, or try values further apart."
+        for name in found.idle_parameters
+    ]
+
+
+def _warnings(found: Findings) -> list[str]:
+    warnings = idle_notes(found)
     if found.trials > len(found.variants):
         warnings.append("This machine has been searched before. If that was on these dates, the holdout is not unseen.")
     if found.verdict != "overfitted" and (found.overfitting_probability.value or 0) >= 0.5:
@@ -195,8 +232,4 @@ def report(name: str, found: Findings, label: Label, settings: dict[str, object]
             "The deflated Sharpe ratio is low because it takes all the spread between the variants for luck, and these "
             "differ by more than luck would make them."
         )
-    settings = settings | {
-        "variants": len(found.variants),
-        "grid": digest([each.parameters for each in found.variants]),
-    }
-    return Report("sweep", "A search over parameters", _METHOD, settings, vars(found), sections, warnings=warnings)
+    return warnings
