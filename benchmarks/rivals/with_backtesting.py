@@ -2,7 +2,7 @@ import sys
 
 import pandas as pd
 from backtesting import Backtest, Strategy
-from crossing import FEE, STAKES, WARM_UP_HOURS, hours
+from crossing import FEE, STAKES, WARM_UP_HOURS, busy_hours, hours
 
 
 class Crossing(Strategy):
@@ -17,9 +17,22 @@ class Crossing(Strategy):
             self.buy() if self.above[-1] else self.position.close()
 
 
-def twenty_accounts(candles: pd.DataFrame) -> int:
+def _as_it_takes(candles: pd.DataFrame) -> pd.DataFrame:
     candles = candles.rename(columns=str.title)
     candles[["Open", "High", "Low", "Close"]] /= 1e6  # it trades only whole units
+    return candles
+
+
+def one_backtest_twenty_times(candles: pd.DataFrame, start: pd.Timestamp, days: int) -> int:
+    """The busier rule. It is handed only the hours that it plays, and those that its averages need."""
+    hours_played = candles[start - pd.Timedelta(hours=WARM_UP_HOURS + 1) : start + pd.Timedelta(days=days)]
+    test = Backtest(_as_it_takes(hours_played), Crossing, cash=100, commission=FEE, finalize_trades=True)
+    averages = (busy_hours(machine, desk) for machine in range(5) for desk in range(1, 5))
+    return sum(test.run(short=short, long=long)["# Trades"] for short, long in averages)
+
+
+def twenty_accounts(candles: pd.DataFrame) -> int:
+    candles = _as_it_takes(candles)
     trades = 0
     for machine in range(5):
         for desk, stake in enumerate(STAKES, 1):
