@@ -105,6 +105,10 @@ def _record_fault(step: Step, machine: Machine, reply: Failed) -> None:
 
 def _record_answer(step: Step, machine: Machine, reply: Answered) -> None:
     hour, name = step.hour, machine.name
+    at = reply.at if reply.at > hour else hour
+    if not (reply.decisions or reply.predictions or reply.calls or reply.refused_predictions):  # as in most hours
+        step.record(Answer(hour=hour, machine=name, at=at, decisions=(), calls=()))
+        return
     standing: dict[str, Decision] = {}
     refusals = []
     for sent in reply.decisions:
@@ -118,9 +122,7 @@ def _record_answer(step: Step, machine: Machine, reply: Answered) -> None:
             )
         else:
             standing[sent.robot] = sent
-    answer = Answer(
-        hour=hour, machine=name, at=max(reply.at, hour), decisions=tuple(standing.values()), calls=reply.calls
-    )
+    answer = Answer(hour=hour, machine=name, at=at, decisions=tuple(standing.values()), calls=reply.calls)
     takes_predictions = step.season.opening.takes_predictions
     if takes_predictions and (reply.predictions or reply.calls):
         answer = replace(answer, predictions=reply.predictions or UNSET, model_failure=_model_failure(reply) or UNSET)

@@ -100,7 +100,7 @@ def _noted(season: Season, what: str, machine: Machine, robot: Robot) -> Today:
 
 def _valued(machine: Machine, value: Decimal) -> Machine:
     """The machine after one more point on its curve."""
-    peak, worst = max(machine.peak, value), machine.drawdown
+    peak, worst = value if value > machine.peak else machine.peak, machine.drawdown
     if value * worst.peak < worst.trough * peak:
         worst = Drawdown(peak=peak, trough=value)
     return replace(machine, value=value, peak=peak, drawdown=worst)
@@ -158,9 +158,12 @@ def _charged(machine: Machine, calls: tuple[ModelCall, ...]) -> Machine:
 
 @_on(kinds.Answer)
 def _answer(season: Season, entry: kinds.Answer) -> Season:
-    machine = _charged(season.machines[entry.machine], entry.calls)
-    machine = replace(machine, decisions=entry.decisions, decided_at=entry.hour, results=(), faults_in_a_row=0)
-    return _put(season, machine, hour_decisions=season.hour_decisions + len(entry.decisions))
+    machines = season.machines.copy()
+    machine = _charged(machines[entry.machine], entry.calls) if entry.calls else machines[entry.machine]
+    machines[entry.machine] = replace(
+        machine, decisions=entry.decisions, decided_at=entry.hour, results=(), faults_in_a_row=0
+    )
+    return replace(season, machines=machines, hour_decisions=season.hour_decisions + len(entry.decisions))
 
 
 @_on(kinds.Fault)

@@ -84,11 +84,12 @@ class Contestant:
         if isinstance(self.source, Folder):
             return
         changed = {name for name, value in self.values.items() if value != getattr(self.source, name)}
-        classes = {base.__name__: base for base in self.source.__mro__ if issubclass(base, Machine) and changed}
+        classes = {base.__name__: base for base in self.source.__mro__ if issubclass(base, Machine)}
         methods = (each for base in classes.values() for each in vars(base).values() if isinstance(each, FunctionType))
         reads = {
             (one.argval, then.argval)
             for method in methods
+            if not changed.isdisjoint(method.__code__.co_names)
             for one, then in pairwise(dis.get_instructions(method))
             if one.opname in ("LOAD_GLOBAL", "LOAD_DEREF") and then.opname == "LOAD_ATTR"
         }

@@ -1,10 +1,10 @@
-"""Candles as an author has them in hand. A DataFrame is written out as CSV, so that it is read just as a file is."""
+"""Candles as an author has them in hand. A DataFrame is read just as its CSV file would be."""
 
 import io
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
@@ -17,9 +17,9 @@ from app.candles.reader.symbols import coin_named, coin_of, other_quote, pair_in
 from app.market.base import coin_list
 from app.rules.book import STANDARD
 from app.system.errors import BadInput
+from app.workbench.frames import counts_rows, read_plain
 
 _BITCOIN = STANDARD.guardian_coin
-_FIRST_EPOCH = 3e8  # a smaller number is no time
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +78,7 @@ def _priced_as(pair: str | None, file: CandleFile) -> CandleFile:
     return replace(file, notes=tuple(dict.fromkeys((*file.notes, *stablecoin_note(pair or "")))))
 
 
-def _reader(data: object, label: str) -> "partial[CandleFile]":
+def _reader(data: object, label: str) -> Callable[[Options], CandleFile]:
     if isinstance(data, str | os.PathLike):
         return partial(read_candle_files, [Path(data).expanduser()])
     if not isinstance(data, pd.DataFrame):
@@ -87,11 +87,14 @@ def _reader(data: object, label: str) -> "partial[CandleFile]":
         )
     if len(data) > MAX_ROWS:
         raise BadInput(f"{label} is over the limit of {MAX_ROWS:,} rows.")
-    index = data.index
-    counts_rows = pd.api.types.is_integer_dtype(index) and not (len(index) and index.min() >= _FIRST_EPOCH)
-    text = data.to_csv(index=not counts_rows).encode(errors="replace")
+
+    @cache
+    def text() -> bytes:
+        return str(data.to_csv(index=not counts_rows(data.index))).encode(errors="replace")
 
     def opener(_: Path) -> Iterator[Source]:
-        yield text_source(io.BytesIO(text))
+        yield text_source(io.BytesIO(text()))
 
-    return partial(read_candle_files, [Path(label)], opener=opener)
+    return lambda options: (
+        read_plain(data, Path(label), options) or read_candle_files([Path(label)], options, opener=opener)
+    )

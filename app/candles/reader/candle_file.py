@@ -179,14 +179,18 @@ class _Reading:
     def where(self, index: int) -> str:
         return f"{next(name for start, name in reversed(self.starts) if start <= index)} {self.rows.lines[index]}"
 
-    def in_order(self, named_interval: int | None) -> tuple[Sequence[int], Figures, int | None]:
+    def as_file(self, path: Path, options: Options, named_interval: int | None, symbol: str | None) -> CandleFile:
         if not self.rows.figures:
             raise Unreadable("it holds no candles")
         if len(self.closing) > 1:
             raise Unreadable("its files don't all date a candle by the same end")
-        return in_order(self.rows, self.where, self.closing.pop(), named_interval, self.no_zone, self.notes)
+        is_close = self.closing.pop()
+        times, figures, interval = in_order(self.rows, self.where, is_close, named_interval, self.no_zone, self.notes)
+        symbol = symbol or min(self.rows.symbols, default=None)
+        notes = (*self.notes, *self._remarks(interval), *_about_its_coin(path, symbol, options))
+        return CandleFile(path, times, figures, interval, tuple(dict.fromkeys(notes)), symbol)
 
-    def remarks(self, interval: int | None) -> Iterator[str]:
+    def _remarks(self, interval: int | None) -> Iterator[str]:
         if self.no_zone:
             yield "Its times state no zone, so they were read as UTC. If they are local, give --timezone."
         for what, count in self.rows.remarks.items():
@@ -206,16 +210,19 @@ def _read(
     path = paths[0] if len(paths) == 1 else paths[0].with_name(f"{paths[0].name} and {len(paths) - 1} more")
     with _blaming(path):
         try:
-            times, figures, interval = reading.in_order(named_interval)
+            return reading.as_file(path, options, named_interval, symbol)
         except RoundedTimes:
             if options.shuns_unix_times:
                 raise
             by_dates = _read(paths, opener, replace(options, shuns_unix_times=True), named_interval, symbol)
             note = "A spreadsheet has rounded its Unix times, so its dates were read instead."
             return replace(by_dates, notes=(note, *by_dates.notes))
-    symbol = symbol or min(reading.rows.symbols, default=None)
-    notes = (*reading.notes, *reading.remarks(interval), *_about_its_coin(path, symbol, options))
-    return CandleFile(path, times, figures, interval, tuple(dict.fromkeys(notes)), symbol)
+
+
+def file_of(rows: Rows, path: Path, options: Options, *, no_zone: bool) -> CandleFile:
+    """Of sound rows that came from no text, each dated by its open."""
+    with _blaming(path):
+        return _Reading(rows, starts=[(0, "line")], closing={False}, no_zone=no_zone).as_file(path, options, None, None)
 
 
 def _about_its_coin(path: Path, symbol: str | None, options: Options) -> list[str]:

@@ -69,7 +69,7 @@ _NO_VOLUME = "have no volume, which counts as 0"
 _TEXT = "hold only text or totals, and were passed over"
 _SWAPPED = "have their volumes in coins and in dollars in each other's columns, and the coins were taken"
 TOO_LARGE = "have volumes so large that they seem to be in dollars, though machines will take them for coins"
-_MOST_TRADED = 10**12  # dollars in a candle
+MOST_TRADED = 10**12  # dollars in a candle
 
 
 def _read_batch(batch: Sequence[Row], layout: Layout, into: Rows) -> bool:
@@ -112,7 +112,7 @@ def _read_batch(batch: Sequence[Row], layout: Layout, into: Rows) -> bool:
 def _are_coins(volume: Volume, columns: Sequence[Sequence[str]], numbers: Sequence[list[float]], mark: str) -> bool:
     """Whether each row's volume is plainly what its column is taken for."""
     _, highs, lows, closes, amounts = numbers
-    if not volume.in_dollars and max(map(operator.mul, amounts, closes)) > _MOST_TRADED:
+    if not volume.in_dollars and max(map(operator.mul, amounts, closes)) > MOST_TRADED:
         return False
     if volume.beside is None:
         return True
@@ -161,7 +161,7 @@ def _read_row(line: int, cells: list[str], layout: Layout, into: Rows) -> None:
         if given < layout.width:
             raise Unreadable("it seems to have been cut short. Correct or remove it", line)
         into.remark(_OUTSIDE, line)
-    if layout.volume and not layout.volume.in_dollars and candle.volume * candle.close > _MOST_TRADED:
+    if layout.volume and not layout.volume.in_dollars and candle.volume * candle.close > MOST_TRADED:
         into.remark(TOO_LARGE, line)
     into.seconds.append(seconds)
     into.lines.append(line)
