@@ -30,6 +30,7 @@ class Robot:
         self.status: str = account["status"]
         self.cash = float(account["cash"])
         self.quantity = float(account["quantity"])
+        self.holding = self.quantity > 0
         self.value = float(account["value"])
         self.baseline = float(account["baseline"])
         self.cost = float(account["cost"] or 0)
@@ -43,10 +44,6 @@ class Robot:
 
     def __repr__(self) -> str:
         return f"<Robot {self.id}: ${self.cash:.2f} and {self.quantity:g} {self.coin}>"
-
-    @property
-    def holding(self) -> bool:
-        return self.quantity > 0
 
     @property
     def weight(self) -> float:

@@ -45,7 +45,7 @@ def fill(season: Season, quotes: Mapping[str, Quote], sought_at: datetime | None
         for robot in machine.robots.values():
             if robot.unsettled or closing:
                 _force(step, name, robot.id, valid.get(robot.coin))
-            elif (decision := decisions.get(robot.id)) and (decision.action == "buy" or decision.action == "sell"):
+            elif standing and (decision := decisions.get(robot.id)) and decision.action in ("buy", "sell"):
                 _order(step, name, decision, decision.action, valid.get(robot.coin))
         if standing:
             judge_births(step, name, decisions)

@@ -1,7 +1,7 @@
 """Folding entries into a season. Entries record outcomes, so nothing here judges one again."""
 
 from collections.abc import Callable, Iterable
-from decimal import Decimal
+from decimal import Decimal, getcontext
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from app.rules import entries as kinds
 from app.rules.book import DAY, HOUR
 from app.rules.entries import Entry, SeasonOpen
-from app.rules.money import ZERO, down, exact
+from app.rules.money import EXACT, ZERO, down, exact
 from app.rules.records import ModelCall, RobotRef
 from app.rules.season import Account, Drawdown, Machine, Robot, Season, Today, Trades
 
@@ -60,14 +60,18 @@ def begin(opening: Entry) -> Season:
     )
 
 
-@exact
 def apply(season: Season, entry: Entry) -> Season:
+    if getcontext() is not EXACT:  # a step has set it already, and `@exact` would cost every entry a further call
+        return _apply_exactly(season, entry)
     if entry.seq != season.size:
         raise BrokenSequence(f"entry {entry.seq} arrived where {season.size} was due")
     handler = _HANDLERS.get(type(entry))
     if handler is None or season.ending is not None:
         raise BrokenSequence(f"entry {entry.seq} ({type(entry).__name__}) cannot follow the entries before it")
     return replace(handler(season, entry), size=season.size + 1)
+
+
+_apply_exactly = exact(apply)
 
 
 def _on(kind: type[E]) -> Callable[[Callable[[Season, E], Season]], Callable[[Season, E], Season]]:

@@ -25,7 +25,7 @@ MAX_DIGITS = 30
 _UNIT = Decimal(1).scaleb(-PLACES)
 _CENT = Decimal("0.01")
 # Wide enough for any product of bounded inputs. A result that would lose a digit raises instead.
-_EXACT = Context(prec=600, traps=[Inexact, InvalidOperation, DivisionByZero, Overflow])
+EXACT = Context(prec=600, traps=[Inexact, InvalidOperation, DivisionByZero, Overflow])
 _DOWN = Context(prec=600, rounding=ROUND_FLOOR)
 _UP = Context(prec=600, rounding=ROUND_CEILING)
 _NEAREST = Context(prec=600, rounding=ROUND_HALF_EVEN)
@@ -40,9 +40,9 @@ def exact(function: Callable[P, T]) -> Callable[P, T]:
     @wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> T:
         outer = getcontext()
-        if outer is _EXACT:
+        if outer is EXACT:
             return function(*args, **kwargs)
-        setcontext(_EXACT)
+        setcontext(EXACT)
         try:
             return function(*args, **kwargs)
         finally:
@@ -75,7 +75,7 @@ def cents(amount: Decimal) -> Decimal:
 
 def trimmed(number: Decimal) -> Decimal:
     """The same number without trailing zeros, so that one price has one spelling whatever its source."""
-    return _EXACT.normalize(number) if number else Decimal(0)
+    return EXACT.normalize(number) if number else Decimal(0)
 
 
 def within_limits(number: Decimal) -> bool:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from app.rules.book import HOUR
 from app.rules.days import close_finished_day
 from app.rules.entries import Brake, Death, Gap, Reading, Resume
-from app.rules.money import exact
+from app.rules.money import down, exact
 from app.rules.records import Candle, GapCause
 from app.rules.season import Robot, Season, value
 from app.rules.step import OutOfTurn, Step
@@ -26,11 +26,12 @@ def read(season: Season, candles: Mapping[str, Candle], at: datetime) -> Step:
         return gap(season, "no_candles")
 
     closes = season.closes | {coin: candle.close for coin, candle in in_hand.items()}
+    worth = {coin: close * (1 - rules.fee) for coin, close in closes.items()}  # of one coin, as `value` counts it
     values = {
         name: {
-            robot.id: value(robot, closes[robot.coin], rules) if robot.quantity else robot.cash
-            for robot in machine.robots.values()
-            if not robot.is_gone
+            id: down(robot.cash + robot.quantity * worth[robot.coin]) if robot.quantity else robot.cash
+            for id, robot in machine.robots.items()
+            if robot.status == "active" or not robot.is_gone
         }
         for name, machine in season.machines.items()
     }
@@ -61,7 +62,7 @@ def _judge_brakes(step: Step, values: Mapping[str, Mapping[str, Decimal]]) -> No
             if robot.status != "active":
                 if _has_cooled(robot, step):
                     step.record(Resume(hour=step.hour, machine=name, robot=robot_id))
-            elif worth <= (cools_at if robot.is_guardian else dies_at) * robot.baseline:
+            elif worth <= (dies_at if robot.parent else cools_at) * robot.baseline:
                 kind = Brake if robot.is_guardian else Death
                 step.record(kind(hour=step.hour, machine=name, robot=robot_id, value=worth, baseline=robot.baseline))
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import msgspec
 from app.machines import messages
 from app.machines.base import Machines, Question, Replies
 from app.machines.replies import Misbehaved, parse_answer, parse_line
+from app.rules import records
 from app.rules.births import has_earned
 from app.rules.records import Answered, Reply
 from app.rules.season import Robot
@@ -27,6 +29,8 @@ from league_sdk._wire import FunctionChannel, encode
 ModelFunction = Callable[[list[dict[str, str]]], str]
 
 _decode = msgspec.json.Decoder().decode
+_blank = object.__new__
+_NOTHING = msgspec.Raw(b"{}")  # in place of candles, which are handed over as they are
 
 
 class Player:
@@ -48,8 +52,8 @@ class Player:
             self.machine = with_values(source, contestant.values)()
         self.plotted: Plotted = {}
 
-    def start(self, question: Question, history: msgspec.Raw) -> None:
-        message = _decode(messages.start(question.season, self.name, history))
+    def start(self, question: Question, history: dict[str, list[Candle]]) -> None:
+        message = _decode(messages.start(question.season, self.name, _NOTHING)) | {"history": history}
         message["model"] = self._model and {"name": "function"}
         self._call(self.machine.answer_start, message, FunctionChannel(self._model), None, self.plotted)
         self.started = True
@@ -59,23 +63,21 @@ class Player:
         machine = season.machines[self.name]
         if machine.robots is self._told_of and not machine.results:
             # Most hours change nothing but the values, and writing the message anew would take a third of the time.
-            values, hour, robots = season.values[self.name], season.hour, []
-            for fields in self._robots:
-                robot = object.__new__(SdkRobot)
-                robot.__dict__ = fields.copy()
-                robot._time = hour
-                if robot.quantity:
-                    robot.value = float(values[robot.id])
-                robots.append(robot)
-            message = {"time": time, "candles": rows, "robots": robots}
+            message: dict[str, Any] = {"time": time}
         else:
-            candles = messages.candles_part(season, question.candles)
-            message = _decode(messages.hour(season, self.name, candles, with_progress=bool(self._model)))
+            message = _decode(messages.hour(season, self.name, _NOTHING, with_progress=bool(self._model)))
             minimum = float(season.rules.minimum_order)
-            message["robots"] = [SdkRobot(account, season.hour, minimum) for account in message["robots"]]
-            self._robots = [vars(robot).copy() for robot in message["robots"]]
+            self._robots = [vars(SdkRobot(account, season.hour, minimum)) for account in message["robots"]]
             may_change = self._model or any(has_earned(robot, season.rules) for robot in machine.robots.values())
             self._told_of = None if may_change else machine.robots
+        values, hour, robots = season.values[self.name], season.hour, []
+        for fields in self._robots:  # new ones, since a machine may keep or change those that it was given
+            fields["_time"] = hour
+            if fields["holding"]:
+                fields["value"] = float(values[fields["id"]])
+            robots.append(robot := _blank(SdkRobot))
+            robot.__dict__ = fields.copy()
+        message["candles"], message["robots"] = rows, robots
         answer: dict[str, Any] = (
             self.machine.answer_hour(message) if self._around is None else self._call(self.machine.answer_hour, message)
         )
@@ -93,16 +95,14 @@ class InProcess:
 
     def __init__(self, players: Mapping[str, Player], clock: Clock, others: Machines | None = None) -> None:
         self._players, self._clock, self._others = players, clock, others
-        self._histories: dict[int, msgspec.Raw] = {}
+        self._histories: dict[int, dict[str, list[Candle]]] = {}
 
     def ask(self, question: Question) -> Replies:
         players, season = self._players, question.season
         apart = self._others and [name for name in question.names if name not in players]
         replies = self._others.ask(replace(question, names=apart)) if self._others and apart else Replies()
         time, opened = msgspec.to_builtins(season.hour), int(season.hour.timestamp()) - 3600
-        rows = {
-            coin: Candle(opened, *map(float, msgspec.structs.astuple(each))) for coin, each in question.candles.items()
-        }
+        rows = {coin: _candle(opened, each) for coin, each in question.candles.items()}
         silence = Answered(at=self._clock.now())
         for name in question.names:
             if player := players.get(name):
@@ -121,10 +121,18 @@ class InProcess:
         if self._others:
             self._others.close()
 
-    def _history(self, question: Question, candles: int) -> msgspec.Raw:
+    def _history(self, question: Question, candles: int) -> dict[str, list[Candle]]:
         if candles not in self._histories:  # all start in the first hour
-            self._histories[candles] = messages.history_part(question.history(candles))
+            self._histories[candles] = {
+                coin: list(starmap(_candle, series.items())) for coin, series in question.history(candles).items()
+            }
         return self._histories[candles]
+
+
+def _candle(opened: int, candle: records.Candle) -> Candle:
+    return Candle(
+        opened, float(candle.open), float(candle.high), float(candle.low), float(candle.close), float(candle.volume)
+    )
 
 
 def _read(sent: dict[str, Any], time: str, question: Question, silence: Answered) -> Reply:

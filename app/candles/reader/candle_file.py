@@ -57,7 +57,11 @@ class CandleFile:
         return range(bisect_left(self.times, first), bisect_right(self.times, last))
 
     def series(self, first: int = 0, last: int = 1 << 40) -> Series:
-        return {self.times[index]: self.figures.candle(index) for index in self.between(first, last)}
+        span, series = self.between(first, last), dict[int, Candle]()
+        for start in span[::_BATCH]:
+            stop = min(start + _BATCH, span.stop)
+            series.update(zip(self.times[start:stop], self.figures.candles(start, stop), strict=True))
+        return series
 
     def rows(self) -> Iterator[tuple[int, str]]:
         """Each time, with its figures as a folder's files have them."""

@@ -1,7 +1,7 @@
 """Candles' figures, kept as one run of text: years of minutes would take twelve times the memory as decimals."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import accumulate, islice, repeat
 
@@ -47,6 +47,10 @@ class Figures:
 
     def candle(self, index: int) -> Candle:
         return Candle(*map(trimmed, map(Decimal, self.cells(index, index + 1))))
+
+    def candles(self, start: int, stop: int) -> Iterator[Candle]:
+        numbers = map(trimmed, map(Decimal, self.cells(start, stop)))
+        return map(Candle, numbers, numbers, numbers, numbers, numbers)
 
     def differ(self, one: int, other: int) -> bool:
         return self.cells(one, one + 1) != self.cells(other, other + 1) and self.candle(one) != self.candle(other)
