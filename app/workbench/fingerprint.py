@@ -94,7 +94,7 @@ def _inside(value: Any) -> list[Any]:
 
 
 def _inside_function(function: FunctionType) -> list[Any]:
-    used = [function.__globals__.get(name) for name in names_in(function.__code__)]
+    used = [function.__globals__.get(name) for name in _names(function.__code__)]
     closure = [cell.cell_contents for cell in function.__closure__ or ()]
     return [function.__code__, function.__defaults__, function.__kwdefaults__, used, closure]
 
@@ -114,8 +114,8 @@ def _inside_other(value: Any) -> list[Any]:
         return [repr(value)]
 
 
-def names_in(code: CodeType) -> list[str]:
+def _names(code: CodeType) -> list[str]:
     return [
         *code.co_names,
-        *(name for inner in code.co_consts if isinstance(inner, CodeType) for name in names_in(inner)),
+        *(name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner)),
     ]

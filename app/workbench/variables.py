@@ -1,17 +1,18 @@
 """The variables outside a machine's instance that its class reaches: in modules, classes, closures and defaults."""
 
+import dis
 import io
 import pickle
 import random
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from types import CellType, FunctionType, GeneratorType, ModuleType
+from functools import lru_cache, partial
+from types import CellType, CodeType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from app.workbench.fingerprint import is_authors, names_in
+from app.workbench.fingerprint import is_authors
 
 _UNSET = object()
 _CODE = (type, FunctionType, ModuleType)
@@ -124,13 +125,20 @@ def _variables_of(code: object) -> Iterator[Variable]:
         methods = [name for name, value in vars(code).items() if name[:2] == "__" and isinstance(value, FunctionType)]
         yield from (_attribute(code, name, f"{code.__name__}.{name}") for name in (*_plain_names(code), *methods))
     elif isinstance(code, FunctionType) and is_authors(code.__globals__.get("__name__", "")):
-        yield from (_item(code.__globals__, name, "") for name in names_in(code.__code__) if name[:2] != "__")
+        yield from (_item(code.__globals__, name, "") for name in _globals_in(code.__code__) if name[:2] != "__")
         yield from (_item(vars(code), name, f"{code.__name__}.") for name in _plain_names(code))
         for name in ("__defaults__", "__kwdefaults__"):
             if getattr(code, name):
                 label = f"a default argument of {code.__name__}"
                 yield Variable(label, (id(code), name), partial(getattr, code, name), partial(setattr, code, name))
         yield from map(_cell, code.__code__.co_freevars, code.__closure__ or ())
+
+
+@lru_cache(maxsize=1000)
+def _globals_in(code: CodeType) -> frozenset[str]:
+    """Not its attributes' names: `history.candles` doesn't reach a notebook's `candles`."""
+    own = frozenset(step.argval for step in dis.get_instructions(code) if step.opname.endswith(("_GLOBAL", "_NAME")))
+    return own.union(*(_globals_in(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
 
 
 def _plain_names(holder: object) -> list[str]:

@@ -100,8 +100,8 @@ def test_each_indicator_of_the_language_is_played_in_its_stated_unit():
 @pytest.mark.parametrize(("test", "actions"), [("above", "hold buy buy"), ("crosses_above", "hold buy hold")])
 def test_a_crossing_holds_for_one_candle(test, actions):
     machine = forged.Forged(json.loads(with_rule(indicator="change", hours=2, value=5, **{"is": test})))
-    closes = 100, 100, 100, 110, 120
-    assert [machine.decide(robot(), history(*closes[:count])).action for count in (3, 4, 5)] == actions.split()
+    closes = 100, 100, 100, 100, 110, 120
+    assert [machine.decide(robot(), history(*closes[:count])).action for count in (4, 5, 6)] == actions.split()
 
 
 @pytest.mark.parametrize(

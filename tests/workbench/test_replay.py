@@ -204,6 +204,55 @@ def test_a_frame_gets_the_reading_or_the_question_of_its_file(tmp_path, case):
     assert words in said(frame) == said(tmp_path / "data")
 
 
+LONG = prices(3, 6)
+MIDDLE = LONG.index[120]
+
+
+def with_cell(column, value):
+    frame = LONG.copy()
+    frame.loc[MIDDLE, column] = value
+    return frame
+
+
+PLAIN = {
+    "as it is": LONG,
+    "no zone": LONG.tz_localize(None).rename_axis(None),
+    "another zone, in capitals": LONG.tz_convert("Asia/Kolkata").rename(columns=str.upper),
+    "times as text": LONG.reset_index().astype({"time": str}).assign(volume=7),
+    "closing instants": LONG.shift(3_599_999, freq="ms"),
+    "a hole": LONG.drop(MIDDLE),
+    "a row out of step": LONG.rename(index={MIDDLE: MIDDLE + pd.Timedelta(minutes=7)}),
+    "a leap": pd.concat([LONG[:120], LONG[120:] * 9]),
+}
+NOT_PLAIN = {
+    **{
+        f"a {column} of {value}": with_cell(column, value) for column in ("low", "volume") for value in (-1, None, 1e12)
+    },
+    "a tiny volume": with_cell("volume", 1e-7),
+    "open and close swapped": LONG.rename(columns={"open": "close", "close": "open"}),
+    "a symbol": LONG.assign(symbol="BTC-USD"),
+    "closing times": LONG.rename_axis("close_time"),
+    "local times": LONG.tz_localize(None).rename_axis("local_time"),
+    "single precision": LONG.astype("float32"),
+}
+
+
+@pytest.mark.parametrize("case", [*PLAIN, *NOT_PLAIN])
+def test_a_frame_that_is_not_written_out_reads_as_its_file_does(tmp_path, monkeypatch, case):
+    def said(data):
+        try:
+            (file,) = league_lab.load(data).files["BTC-USD"]
+            return file.series(), file.interval, file.notes
+        except BadInput as error:
+            return str(error).replace(str(tmp_path / "data"), "data")
+
+    frame = (PLAIN | NOT_PLAIN)[case]
+    frame.to_csv(tmp_path / "data", index=case != "times as text")
+    if case in PLAIN:
+        monkeypatch.delattr(pd.core.generic.NDFrame, "to_csv")
+    assert said(frame) == said(tmp_path / "data")
+
+
 @pytest.mark.parametrize("data", [{"BTC/USDT": CANDLES}, pd.concat({"BTC/USDT": CANDLES, "ETH/USDT": CANDLES / 2})])
 def test_a_stablecoin_that_is_taken_for_dollars_is_named(data):
     (note,) = league_lab.load(data).files["BTC-USD"][0].notes
