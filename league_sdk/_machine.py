@@ -4,14 +4,15 @@ import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
-from league_sdk._advising import ModelError, advice_of
+from league_sdk._advising import ModelError, Question, advice_of
 from league_sdk._history import KEPT, History, hours_given
 from league_sdk._indicators import Candle
 from league_sdk._journal import Journal
 from league_sdk._predictions import predictions_as_sent
-from league_sdk._replies import Advice
+from league_sdk._replies import Advice, CutOffText
 from league_sdk._robot import Decision, Robot
 from league_sdk._wire import wire
 
@@ -66,6 +67,7 @@ class Machine:
     progress: Mapping[str, Any] | None = None
     """For a machine that has a model: its day, value, fees and standing on the gates, as the league counts them."""
     _coins_now: Iterable[str] = ()
+    _model_failure: str | None = None  # of this hour
     _plotted: Plotted | None = None
 
     if not TYPE_CHECKING:
@@ -133,8 +135,8 @@ class Machine:
         if answer["type"] == "end":
             raise SystemExit
         if answer.get("text") is None:
-            raise ModelError(answer.get("error") or "the answer is empty")
-        return str(answer["text"])
+            raise ModelError(answer.get("error") or "the answer is empty", cut_off=bool(answer.get("cut_off")))
+        return (CutOffText if answer.get("cut_off") else str)(answer["text"])
 
     def consult(
         self,
@@ -148,13 +150,22 @@ class Machine:
 
         If the reply can't be read, the model is asked once more. Without `max_tokens` the operator's cap applies.
         """
-        return advice_of(self, prompt, robots, False, temperature, max_tokens).decisions
+        return self._put(prompt, Question(robots), temperature=temperature, max_tokens=max_tokens).decisions
 
     def advise(
-        self, prompt: str | Sequence[Mapping[str, str]], robots: Sequence[Robot], *, temperature: float | None = None
+        self,
+        prompt: str | Sequence[Mapping[str, str]],
+        robots: Sequence[Robot],
+        *,
+        temperature: float | None = None,
+        coins: Sequence[str] = (),
     ) -> Advice:
-        """As `consult`, but the model also gives each order's size, a forecast, a note, and a coin to breed on."""
-        return advice_of(self, prompt, robots, True, temperature, None)
+        """As `consult`, but the model also gives a forecast, a note, and a coin to breed on.
+
+        With `coins`, it gives the `predictions` for each of those in place of the forecasts.
+        """
+        children = {robot.id: self.free_coins(robot) for robot in robots if robot.may_breed}
+        return self._put(prompt, Question(robots, True, children, coins), temperature=temperature)
 
     def free_coins(self, robot: Robot) -> list[str]:
         """Those that a child of this robot could trade, this hour."""
@@ -178,6 +189,11 @@ class Machine:
                 channel.send(self.answer_start(message, channel, os.environ.get("LEAGUE_SCRATCH")))
             elif message["type"] == "hour":
                 channel.send(self.answer_hour(message))
+
+    def _put(self, prompt: str | Sequence[Mapping[str, str]], question: Question, **options: Any) -> Advice:
+        advice = advice_of(partial(self.ask, **options), prompt, question, self.language)
+        self._model_failure = advice.failure or self._model_failure
+        return advice
 
     # The protocol
 
@@ -230,7 +246,7 @@ class Machine:
         self.time = time = datetime.fromisoformat(message["time"])
         self.results = message.get("results") or ()
         self.progress, self._coins_now = message.get("progress"), message["candles"]
-        self._hours += 1
+        self._hours, self._model_failure = self._hours + 1, None
         candles, robots, able, parents = message["candles"], [], [], []
         for account in message["robots"]:
             robot = account if type(account) is Robot else Robot(account, time, self._minimum_order)
@@ -256,6 +272,8 @@ class Machine:
         answer = {"type": "decisions", "time": message["time"], "decisions": said}
         if self._predicts and (predicted := self.predict_candles({coin: self.histories[coin] for coin in candles})):
             answer["predictions"] = predictions_as_sent(predicted)
+        if self._model_failure:
+            answer["model_failure"] = self._model_failure
         # Before the answer: once the league has it, the state behind it is safe.
         self._has_state = self._has_state or bool(self.state or self._learnt_until or self._places)
         if self._journal and self._has_state:

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable
 from typing import Any, Self
 
+from league_sdk._replies import CutOffText
+
 _UNSUPPORTED = ("tools", "functions", "audio", "web_search_options")
 
 
@@ -29,7 +31,8 @@ class Transport:
             # 400, so that the client raises and doesn't try again: the league has done that already.
             return response(400, json={"error": {"message": str(error), "type": "invalid_request_error"}})
         head = {"id": "league", "created": 0, "model": self._model() or "none"}
-        said, choice = {"role": "assistant", "content": text}, {"index": 0, "finish_reason": "stop"}
+        said = {"role": "assistant", "content": text}
+        choice = {"index": 0, "finish_reason": "length" if isinstance(text, CutOffText) else "stop"}
         if not body.get("stream"):
             return response(200, json=head | {"object": "chat.completion", "choices": [choice | {"message": said}]})
         chunk = json.dumps(head | {"object": "chat.completion.chunk", "choices": [choice | {"delta": said}]})

@@ -96,7 +96,8 @@ class Committee(Machine):
             )
             lines.append(f"{robot.id} ({position}): {findings}.")
         lines.append(
-            f'Answer in JSON, with a key for each of {", ".join(robot.id for robot in robots)}. Give each an "action" '
+            f'Answer in JSON, with a key for each of {", ".join(robot.id for robot in robots)}. Give each an "action", '
+            f'a "fraction" (1 to buy with all its cash or to sell all) '
             f'and a "reason" of under 12 words{self.say("", es=", in Spanish")}.'
         )
         return "\n".join(lines)

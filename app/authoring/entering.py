@@ -7,9 +7,9 @@ from app.authoring.check import Report
 from app.installation.home import Home
 from app.machines.enrolment import next_roster
 from app.machines.enrolment.announced import announce
-from app.machines.field.choice import load_field
+from app.machines.field.entries import read_entrants
 from app.machines.field.folders import seated
-from app.machines.models.assignments import heading, load_assignments, models_file
+from app.machines.models.models_file import heading, models_file
 from app.system.errors import CheckFailed
 
 
@@ -25,7 +25,7 @@ def enter(
     home: Home, agents: Path | None, folder: Path, report: Report, *, replace: bool, tell: Callable[[str], None]
 ) -> None:
     check_can_play(report, "entered", tell)
-    if any(finding.check == "model" for finding in report.findings) and report.machine not in load_assignments():
+    if any(finding.check == "model" for finding in report.findings) and report.machine not in read_entrants():
         tell(f"warning: it asks a model, and will have none unless {models_file()} gets a {heading(report.machine)}.")
     next_roster.add(home, agents, folder, replace=replace)
     announce(home, agents)
@@ -37,8 +37,8 @@ def withdraw(home: Home, agents: Path | None, name: str) -> None:
 
 
 def listing(home: Home, agents: Path | None) -> list[dict[str, str | None]]:
-    models, copies, standing = load_assignments(), next_roster.added(home), "--agents" if agents else "house"
-    field = load_field().models
+    models, copies, standing = read_entrants(), next_roster.added(home), "--agents" if agents else "house"
+    field = {name for name, entrant in models.items() if entrant.in_field}
     return [
         {
             "name": folder.name,
@@ -46,5 +46,5 @@ def listing(home: Home, agents: Path | None) -> list[dict[str, str | None]]:
             "model": models[folder.name].model if folder.name in models else None,
             "folder": str(folder),
         }
-        for folder in seated(next_roster.folders_for(home, agents))
+        for folder in seated(next_roster.folders_for(home, agents), models)
     ]

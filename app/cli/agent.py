@@ -43,7 +43,7 @@ def group() -> None:
 def new(folder: NewFolder, kind: Annotated[Kind, typer.Option(help="What decides.")] = Kind.rules) -> None:
     """Make a machine that works, to change into your own."""
     from app.authoring import scaffold
-    from app.machines.models.assignments import heading
+    from app.machines.models.models_file import heading
 
     scaffold.create(_named(folder), kind.value)
     print(f"Made {folder}. Its method is in {folder / 'agent.py'}, and a test of it in test_agent.py.")

@@ -14,6 +14,7 @@ from app.system.errors import BadInput
 
 if TYPE_CHECKING:
     from app.ledger.store import Store
+    from app.machines.field.entries import FieldFlags
 
 HomeOption = Annotated[
     Path | None, typer.Option("--home", help="The folder that holds the league's database, keys and archives.")
@@ -34,7 +35,8 @@ FieldUrlOption = Annotated[
     str | None, typer.Option("--field-url", metavar="URL", help="Their server. Its key goes in LEAGUE_FIELD_KEY.")
 ]
 FieldPromptOption = Annotated[
-    Path | None, typer.Option("--field-prompt", metavar="FILE", help="A prompt in place of `league field prompt`.")
+    list[Path] | None,
+    typer.Option("--field-prompt", metavar="FILE", help="A prompt in place of `league field prompt`."),
 ]
 FieldEveryOption = Annotated[
     int | None, typer.Option("--field-every", min=1, max=168, help="Hours from one ask to the next. Default: 1.")
@@ -49,6 +51,17 @@ def command() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+
+
+def field_flags(models: str | None, url: str | None, prompts: list[Path] | None, every: int | None) -> "FieldFlags":
+    from app.machines.field.entries import FieldFlags
+
+    if prompts and len(prompts) > 1:
+        raise BadInput(
+            "--field-prompt is given twice, and the field has one prompt. To compare prompts, give each an "
+            "[entrant.NAME] with its `model` and `prompt` in models.toml."
+        )
+    return FieldFlags(models, url, prompts[0] if prompts else None, every)
 
 
 def print_json(value: object) -> None:

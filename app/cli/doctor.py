@@ -11,10 +11,10 @@ from app.cli.common import (
     HomeOption,
     JsonOption,
     command,
+    field_flags,
     print_json,
 )
 from app.installation.home import live_home
-from app.machines.field.choice import choose_field
 from app.operations.doctor import Finding, examine
 from app.operations.processes.launch import Launch
 
@@ -33,9 +33,9 @@ def doctor(
     field_every: FieldEveryOption = None,
 ) -> None:
     """Check everything that a live league needs. It calls each model, authority and alert address once."""
-    choose_field(field, field_url, field_prompt, field_every)
+    flags = field_flags(field, field_url, field_prompt, field_every)
     findings = []
-    for finding in examine(Launch(home=live_home(home), agents=agents, no_sandbox=no_sandbox)):
+    for finding in examine(Launch(home=live_home(home), agents=agents, no_sandbox=no_sandbox, field=flags)):
         findings.append(finding)
         if not as_json:
             _show(finding)

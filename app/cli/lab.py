@@ -2,7 +2,7 @@ import inspect
 import textwrap
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,6 +22,7 @@ from app.cli.common import (
     SeedOption,
     agrees_to_spend,
     command,
+    field_flags,
     print_json,
     progress_bar,
     tell,
@@ -41,11 +42,12 @@ from app.lab.studies import backtest, feedback, mask, repeat, score, windows, wo
 from app.lab.subjects import choose_subjects
 from app.machines.base import HISTORY_CANDLES
 from app.machines.enrolment.roster import machine_folders
-from app.machines.field.check import check_field, try_models
-from app.machines.field.choice import choose_field
+from app.machines.field.check import check_field, warnings
+from app.machines.field.entries import read_entrants
 from app.machines.field.folders import seated
-from app.machines.models.assignments import Assignment
-from app.machines.models.listing import priced_assignments
+from app.machines.field.sample import try_models
+from app.machines.models.entrants import Entrants
+from app.machines.models.listing import with_listings
 from app.replay.recipe import check_deadline
 from app.rules.book import Rules
 from app.system.clock import parse_hour
@@ -99,13 +101,18 @@ class Replaying:
         home = practice_home(self.home)
         private = home.path, self.data.absolute()
         _prepare(self.home, self.out)
-        choose_field(self.field, self.field_url, self.field_prompt, self.field_every)
-        folders = [folder.resolve()] if folder else machine_folders(self.agents, extra=self.extra or ())
-        unproven = [] if self.no_models or self.estimate else check_field()
+        flags = field_flags(self.field, self.field_url, self.field_prompt, self.field_every)
+        entrants = {} if self.no_models else read_entrants(flags)
+        folders = (
+            [folder.resolve()] if folder else seated(machine_folders(self.agents, extra=self.extra or ()), entrants)
+        )
+        studied = set(self.only or (each.name for each in folders)) & {each.name for each in folders}
+        entrants = {name: entrant for name, entrant in entrants.items() if name in studied}
+        entrants = with_listings(entrants) if self.estimate else check_field(entrants)
         subjects = choose_subjects(
-            folders if self.no_models or folder else seated(folders),
+            folders,
             self.only or (),
-            {} if self.no_models else priced_assignments(),
+            entrants,
             need_keys=not self.estimate,
             no_sandbox=self.no_sandbox,
             private=private,
@@ -121,7 +128,7 @@ class Replaying:
             scheduler=self.scheduler,
             fresh=self.fresh,
             private=private,
-            approve=partial(self._approve, unproven),
+            approve=partial(self._approve, entrants),
             progress=progress_bar,
         )
 
@@ -152,18 +159,18 @@ class Replaying:
         _publish(report, self.home, self.out, self.as_json)
         return report
 
-    def _approve(self, unproven: list[Assignment], spends: list[Spend]) -> None:
+    def _approve(self, entrants: Entrants, spends: list[Spend]) -> None:
         tell("\n".join(map(str, spends)) or "This study will make no model call.")
         if self.estimate:
             if self.as_json:
                 print_json({"model_calls": spends})
             raise typer.Exit
-        given = priced_assignments().items() if spends else ()
-        unpriced = {name for name, each in given if each.input_price is None and not each.is_local}
-        costly = any(spend.most_dollars or spend.machine in unpriced for spend in spends)
-        if costly and not agrees_to_spend(self.yes):
+        called = {spend.machine: entrants[spend.machine] for spend in spends if spend.calls}
+        days = max((spend.calls // 24 for spend in spends), default=0)
+        _warn(list(warnings(called.values(), until=datetime.now(UTC).date(), days=days)))
+        if any(spend.most_dollars for spend in spends) and not agrees_to_spend(self.yes):
             raise BadInput("Nothing was played or spent. Add --yes to accept the cost, or --no-models to go without.")
-        try_models(unproven if spends else [])
+        try_models(called, tell)
 
 
 def _replaying(name: str, without: Collection[str] = ()) -> Callable[[Callable[..., None]], None]:

@@ -15,13 +15,13 @@ from app.cli.common import (
     SeedOption,
     agrees_to_spend,
     command,
+    field_flags,
     progress_bar,
     tell,
 )
 from app.cli.standings import print_standings
 from app.installation.home import practice_home
-from app.machines.field.check import check_field, try_models
-from app.machines.field.choice import choose_field
+from app.machines.field.sample import try_models
 from app.referee.replay import DEADLINE_SECONDS
 from app.replay.remarks import state_estimates, tell_saved
 from app.replay.request import ReplayRequest, play
@@ -68,7 +68,6 @@ def run(
     """Play a season over stored candles, and print the standings."""
     if field is not None and no_models:
         raise BadInput("--field and --no-models contradict each other. Give one.")
-    choose_field(field, field_url, field_prompt, field_every)
     request = ReplayRequest(
         home=practice_home(home),
         data=data,
@@ -83,12 +82,12 @@ def run(
         no_models=no_models,
         no_sandbox=no_sandbox,
         parameters=tuple(parameters or ()),
+        field=field_flags(field, field_url, field_prompt, field_every),
     )
     recipe = request.prepare(tell)
-    if reuse is None and not no_models:
-        unproven = check_field()
+    if recipe.entrants:
         tell_saved(request.home, recipe, tell)
         if state_estimates(recipe, tell) and not agrees_to_spend(yes):
             raise BadInput("Nothing was played or spent. Add --yes to accept the cost, or --no-models to play without.")
-        try_models(unproven)
+        try_models(recipe.entrants, tell, tuple(recipe.market.hourly))
     print_standings(standings(play(request.home, recipe, tell, progress_bar, reuse=reuse)), as_json)

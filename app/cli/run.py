@@ -13,9 +13,9 @@ from app.cli.common import (
     HostOption,
     PortOption,
     command,
+    field_flags,
 )
 from app.installation import logs
-from app.machines.field.choice import choose_field
 from app.mirror.unwatched import telling_of_failure
 from app.operations.processes.launch import Launch
 from app.operations.processes.start import home_for, run_league, run_referee, run_supervised_referee
@@ -48,10 +48,12 @@ def run(
     # Only a process that starts the mirror answers for it.
     with nullcontext() if referee_only or supervised or trial else telling_of_failure(home):
         logs.configure("referee" if referee_only or supervised else "league")
-        choose_field(field, field_url, field_prompt, field_every)
+        flags = field_flags(field, field_url, field_prompt, field_every)
         first_hour = None if start is None else parse_hour(start, "--start")
         with home_for(home, trial) as place:
-            launch = Launch(home=place, agents=agents and agents.absolute(), trial=trial, no_sandbox=no_sandbox)
+            launch = Launch(
+                home=place, agents=agents and agents.absolute(), trial=trial, no_sandbox=no_sandbox, field=flags
+            )
             if supervised:
                 raise typer.Exit(run_supervised_referee(launch))
             if referee_only:

@@ -26,7 +26,11 @@ class StandIn:
             action, why = _judge(report["position"] == "holds", float(report["move"]))
             seen = f"{report['move']}% in {report['hours']} hours"
             thoughts.append(f"{report['robot']} {report['position']}, and its coin moved {seen}: {why}. So {action}.")
-            reply[report["robot"]] = {"action": action, "reason": f"Scripted: {seen}, {why}."}
+            reply[report["robot"]] = {
+                "action": action,
+                "fraction": int(action != "hold"),
+                "reason": f"Scripted: {seen}, {why}.",
+            }
         text = json.dumps(reply)
         if ask.hour.timestamp() // 3600 % _RAMBLES_EVERY_HOURS == 0:
             thoughts.append("This hour it rambles on purpose, to show that an unreadable reply never trades.")

@@ -22,8 +22,8 @@ from app.machines.enrolment.roster import Roster
 from app.machines.folders import remove_tree
 from app.machines.launch import log_tail
 from app.machines.models.asks import Ask, Outcome, Request
-from app.machines.models.assignments import Assignment
 from app.machines.models.broker import ProviderBroker
+from app.machines.models.entrants import ModelEntrant
 from app.machines.models.journal import JournalBroker
 from app.replay.recipe import Replay
 from app.rules.records import Entrant
@@ -41,7 +41,7 @@ class Subject:
     """A machine under study."""
 
     roster: Roster  # of it alone
-    assignment: Assignment | None
+    assignment: ModelEntrant | None
 
     @property
     def entrant(self) -> Entrant:
@@ -54,9 +54,8 @@ class Subject:
     @property
     def key(self) -> str:
         given = self.assignment
-        caps = given and (given.daily_calls, given.daily_tokens, given.dollar_cap, given.max_tokens)
-        asked = given and (given.reasoning_effort, given.extra)
-        return digest(self.name, self.entrant.hash, caps, asked)
+        caps = given and (given.daily_calls, given.daily_tokens, given.dollar_cap)
+        return digest(self.name, self.entrant.hash, caps)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ class Spend:
 
     machine: str
     model: str
-    calls: int = 0  # a run is taken to make one an hour
+    calls: int = 0  # a run is taken to make one at each hour of its pace
     dollars: Decimal | None = None
     most_calls: int = 0  # that the caps allow
     most_dollars: Decimal | None = None

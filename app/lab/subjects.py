@@ -7,7 +7,7 @@ from pathlib import Path
 from app.lab.jobs import Subject
 from app.machines.enrolment.roster import Roster, enrol
 from app.machines.enrolment.variants import with_settings
-from app.machines.models.assignments import Assignment
+from app.machines.models.entrants import ModelEntrant
 from app.machines.sandbox import support
 from app.rules.book import Rules
 from app.system.errors import BadInput
@@ -16,7 +16,7 @@ from app.system.errors import BadInput
 def choose_subjects(
     folders: Sequence[Path],
     only: Collection[str],
-    assignments: Mapping[str, Assignment],
+    assignments: Mapping[str, ModelEntrant],
     *,
     need_keys: bool,
     no_sandbox: bool,
@@ -39,7 +39,7 @@ def choose_subjects(
     return subjects_of(with_settings(roster, settings), given)
 
 
-def subjects_of(roster: Roster, assignments: Mapping[str, Assignment]) -> list[Subject]:
+def subjects_of(roster: Roster, assignments: Mapping[str, ModelEntrant]) -> list[Subject]:
     subjects = []
     for entrant in roster.entrants:
         blobs = tuple(blob for blob in roster.blobs if blob.hash in (entrant.snapshot, entrant.sdk))

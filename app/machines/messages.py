@@ -59,8 +59,9 @@ def start(season: Season, name: str, history: msgspec.Raw) -> bytes:
     )
 
 
-def answer(text: str | None, error: str | None) -> bytes:
-    return line({"type": "answer", "text": text} if error is None else {"type": "answer", "error": error})
+def answer(text: str | None, error: str | None, *, cut_off: bool = False) -> bytes:
+    said = {"text": text} if error is None else {"error": error}
+    return line({"type": "answer", **said} | ({"cut_off": True} if cut_off else {}))
 
 
 def hour(season: Season, name: str, candles: msgspec.Raw, *, with_progress: bool = False) -> bytes:

@@ -7,8 +7,10 @@ from app.ledger.league import League
 from app.ledger.store import Store
 from app.machines.base import Machines, Translator
 from app.machines.enrolment.roster import Roster
+from app.machines.field.entries import read_entrants
 from app.machines.launch import Program, lay_out, unstartable
 from app.machines.models.broker import Broker, ProviderBroker
+from app.machines.models.entrants import Entrants
 from app.machines.processes.pool import ProcessPool
 from app.rules.records import LIVE_MODES, Entrant
 from app.rules.season import Season
@@ -23,12 +25,13 @@ def start_machines(
     patience_seconds: float | None = None,
     *,
     broker: Broker | None = None,
+    entrants: Callable[[], Entrants] = read_entrants,
     translator: Translator | None = None,
     on_alert: Callable[[str], None] | None = None,
 ) -> Machines:
     """Each runs from the snapshot in the store, whatever has become of its folder since.
 
-    Without a `broker`, models are called as the operator assigned them, and `on_alert` hears of a low budget.
+    Without a `broker`, models are called as `entrants` has them at each ask, and `on_alert` hears of any trouble.
     """
     opening, home = season.opening, league.home
     roster = stored_roster(league.store, opening.machines)
@@ -45,7 +48,7 @@ def start_machines(
     if broker is None and (season.is_live or any(entrant.model for entrant in opening.machines)):
         # Outside the season's folder: a day's budget holds across a restart and into the next season.
         journal = home.path / "model-budgets" if opening.mode in LIVE_MODES else None
-        broker = ProviderBroker(journal=journal, on_alert=on_alert)
+        broker = ProviderBroker(entrants, journal=journal, on_alert=on_alert)
     return ProcessPool(
         programs, clock, patience_seconds, broker=broker, translator=translator, guest_program=guest_program
     )

@@ -21,8 +21,9 @@ from app.ledger.checkpoints import Signer
 from app.ledger.database import REVISIONS, Database
 from app.ledger.high_water import HighWater
 from app.ledger.store import Store
-from app.machines.field.check import check_field
-from app.machines.models.probe import PROBE_SECONDS, probe_models
+from app.machines.field.check import warnings
+from app.machines.field.sample import MODELS_SECONDS, sample_decisions, turns_taken
+from app.machines.models.listing import with_listings
 from app.machines.sandbox.support import isolation
 from app.market import synthetic
 from app.market.base import coin_list
@@ -233,21 +234,22 @@ def _machines(launch: Launch) -> Findings:
 
 
 def _models(launch: Launch) -> Findings:
-    check_field()
-    probes, shared = probe_models(), dict[str, list[float]]()
-    for probe in probes:
-        result: Literal["ok", "warning", "failed"] = "failed" if not probe.ok else "ok" if probe.readable else "warning"
-        yield Finding(f"model of {probe.machine}", result, f"{probe.model}: {probe.detail}.", probe.remedy)
-        if probe.shared_server:
-            shared.setdefault(probe.shared_server, []).append(probe.seconds)
-    for server, seconds in shared.items():
+    entrants = launch.entrants()
+    samples = sample_decisions(entrants)
+    for sample in samples:
+        yield Finding(f"model of {sample.machine}", sample.result, f"{sample.model}: {sample.detail}", sample.remedy)
+    able = with_listings({each.machine: entrants[each.machine] for each in samples if each.result != "failed"})
+    last_day = datetime.now(UTC).date() + timedelta(days=launch.operations().rules.days)
+    for warning in warnings(able.values(), until=last_day):
+        yield Finding("models", "warning", warning)
+    for server, seconds in turns_taken(samples).items():
         took = f"The {len(seconds)} models on {server} take turns, and took {sum(seconds):.0f} s in all"
-        if sum(seconds) <= PROBE_SECONDS:
+        if sum(seconds) <= MODELS_SECONDS:
             yield Finding("models' time", "ok", f"{took}. They fit in the hour's four minutes.")
         else:
             remedy = "The slowest will miss hours in turn. Use fewer or smaller models, or lower `reasoning_effort`."
             yield Finding("models' time", "warning", f"{took}. They don't fit in the hour's four minutes.", remedy)
-    if not probes:
+    if not samples:
         yield Finding("models", "ok", "No machine has been given one.")
 
 

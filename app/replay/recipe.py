@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from app.machines.base import Machines, Translator
 from app.machines.enrolment.roster import Roster
 from app.machines.launch import Program, lay_out
 from app.machines.models.broker import Broker
+from app.machines.models.entrants import Entrants
 from app.machines.processes.pool import ProcessPool
 from app.market.stored import StoredMarket
 from app.referee.plan import Plan
@@ -37,7 +38,8 @@ class Replay:
     seed: int = 0
     language: str = "en"
     deadline_seconds: float = DEADLINE_SECONDS
-    broker: Broker | None = None  # a signed replay without one calls the models that the operator assigned
+    entrants: Entrants = field(default_factory=dict)  # those of the roster whose models are to be called
+    broker: Broker | None = None
     translator: Translator | None = None
 
     @property

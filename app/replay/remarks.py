@@ -2,15 +2,14 @@
 
 import textwrap
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 from app.installation.home import Home
 from app.ledger.league import League
 from app.ledger.store import Store
-from app.machines.field.choice import load_field
+from app.machines.field.check import warnings
 from app.machines.launch import log_path, log_tail
 from app.machines.models import costs, journal
-from app.machines.models.assignments import models_file
-from app.machines.models.listing import priced_assignments
 from app.replay.recipe import Replay
 from app.replay.saved_answers import files_of
 from app.reports.readability import unreadable_share
@@ -24,23 +23,17 @@ Tell = Callable[[str], None]
 
 def state_estimates(recipe: Replay, tell: Tell) -> bool:
     """Whether its models may cost anything."""
-    models, playing, costly = priced_assignments(), {entrant.name for entrant in recipe.roster.entrants}, False
-    field = load_field()
-    if models and not playing & models.keys():
-        tell(f"warning: {models_file()} gives a model to {', '.join(models)}, and to no machine that is playing.")
-    for name, assignment in models.items():
-        if name not in playing:
-            continue
-        days, from_midnight = recipe.rules.days, recipe.start.hour == 0
-        every = field.every_hours if name in field.models else 1
-        tell("\n".join(costs.outlook(name, assignment, days, from_midnight=from_midnight, every_hours=every)))
-        if assignment.cutoff is None:
-            tell(f"warning: {assignment.model} has no `cutoff`, so it may remember these prices.")
-        elif assignment.cutoff >= recipe.start.date():
-            tell(f"warning: {assignment.model} was trained up to {assignment.cutoff}, so it may remember these prices.")
-        most = costs.estimate(assignment, days).most_dollars
-        costly = costly or (not assignment.is_local if most is None else bool(most))
-    return costly
+    days, first_day = recipe.rules.days, recipe.start.date()
+    for entrant in recipe.entrants.values():
+        tell("\n".join(costs.outlook(entrant, days, from_midnight=recipe.start.hour == 0)))
+    for model, cutoff in dict.fromkeys((each.model, each.cutoff) for each in recipe.entrants.values()):
+        if cutoff is None:
+            tell(f"warning: {model} has no `cutoff`, so it may remember these prices.")
+        elif cutoff >= first_day:
+            tell(f"warning: {model} was trained up to {cutoff}, so it may remember these prices.")
+    for warning in warnings(recipe.entrants.values(), until=datetime.now(UTC).date(), days=days):
+        tell(f"warning: {warning}")
+    return any(costs.estimate(entrant, days).most_dollars for entrant in recipe.entrants.values())
 
 
 def tell_saved(home: Home, recipe: Replay, tell: Tell) -> None:

@@ -12,8 +12,11 @@ from app.ledger.league import League
 from app.ledger.store import Store
 from app.machines.enrolment.roster import enrol, machine_folders
 from app.machines.enrolment.variants import with_settings
+from app.machines.field.check import check_field
+from app.machines.field.entries import NO_FLAGS, FieldFlags, read_entrants
 from app.machines.field.folders import seated
-from app.machines.models.assignments import assigned_models
+from app.machines.models.entrants import Entrants, models_of
+from app.machines.models.models_file import models_file
 from app.machines.models.recorded import RecordedBroker, recorded_models
 from app.machines.sandbox import support
 from app.referee.replay import DEADLINE_SECONDS
@@ -43,6 +46,7 @@ class ReplayRequest:
     no_models: bool = False
     no_sandbox: bool = False
     parameters: tuple[str, ...] = ()  # as NAME=VALUE
+    field: FieldFlags = NO_FLAGS
 
     def prepare(self, tell: Tell) -> Replay:
         """Everything is checked, and nothing is written or spent."""
@@ -50,9 +54,11 @@ class ReplayRequest:
         if self.no_models and self.reuse is not None:
             raise BadInput("--reuse and --no-models contradict each other. Give one.")
         rules, private = Rules(days=self.days), [self.home.path, self.data]
-        folders = machine_folders(self.agents, extra=self.extra)
-        folders = folders if self.no_models else seated(folders)
-        roster = enrol(folders, rules, models=self._models(), no_sandbox=self.no_sandbox, private=private, notify=tell)
+        entrants = {} if self.no_models else read_entrants(self.field, need_servers=self.reuse is None)
+        folders = seated(machine_folders(self.agents, extra=self.extra), entrants)
+        called = _playing(entrants, folders, tell) if self.reuse is None else {}
+        models = models_of(called) if self.reuse is None else self._recorded_models(self.reuse)
+        roster = enrol(folders, rules, models=models, no_sandbox=self.no_sandbox, private=private, notify=tell)
         roster = with_settings(roster, self.parameters)
         history = roster.history_candles
         market = load_folder(self.data, self.coins, rules, self.start, history_hours=history)
@@ -65,18 +71,28 @@ class ReplayRequest:
             rules=rules,
             seed=self.seed,
             deadline_seconds=self.deadline_seconds,
+            entrants=called,
         )
 
-    def _models(self) -> dict[str, Model]:
-        if self.reuse is None:
-            return {} if self.no_models else assigned_models()
+    def _recorded_models(self, season: int) -> dict[str, Model]:
         if self.home.has_database:
             with Store.open(self.home, expect="practice") as store:
-                if self.reuse in store.seasons() and (models := recorded_models(store, self.reuse)):
+                if season in store.seasons() and (models := recorded_models(store, season)):
                     return models
         raise BadInput(
-            f"--reuse: {self.home.path} has no season {self.reuse} in which a model played. Check it, and --home."
+            f"--reuse: {self.home.path} has no season {season} in which a model played. Check it, and --home."
         )
+
+
+def _playing(entrants: Entrants, folders: list[Path], tell: Tell) -> Entrants:
+    """Checked, and with what their servers list."""
+    names = {folder.name for folder in folders}
+    if entrants and not names & entrants.keys():
+        tell(
+            f"warning: {models_file()} gives a model to {', '.join(entrants)}, and to no machine that is playing. "
+            "For one to enter by itself, write its heading as [entrant.NAME]."
+        )
+    return check_field({name: entrant for name, entrant in entrants.items() if name in names})
 
 
 def play(home: Home, recipe: Replay, tell: Tell, progress: ProgressBar, *, reuse: int | None = None) -> Season:
@@ -90,7 +106,7 @@ def play(home: Home, recipe: Replay, tell: Tell, progress: ProgressBar, *, reuse
         if reuse is not None:
             recipe = replace(recipe, broker=RecordedBroker(league.store, reuse))
         elif recipe.broker is None and any(entrant.model for entrant in roster.entrants):
-            saving = stack.enter_context(saving_answers(home, recipe))
+            saving = stack.enter_context(saving_answers(home, recipe, tell))
             recipe = replace(recipe, broker=saving)
         with progress("Days played", recipe.rules.days) as show:
 

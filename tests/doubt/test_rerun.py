@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from app.candles.folder import load_folder
 from app.candles.outside import CandleFolder
 from app.machines.enrolment.roster import enrol, machine_folders
+from app.machines.field.entries import read_entrants
 from app.machines.field.folders import seated
-from app.machines.models.assignments import assigned_models
 from app.machines.start import start_machines
 from app.market import synthetic
 from app.replay.rerun import check_decisions, folders_in
@@ -26,7 +26,7 @@ from league_verify import Limits
 from tests.machines.test_field import trade
 from tests.support.commands import assert_refused, league
 from tests.support.exports import export, verified
-from tests.support.fake_models import FakeModels
+from tests.support.fake_models import FakeModels, assigned_models
 from tests.support.operations import write_machines
 from tests.support.seasons import BTC, START, Game, write_candles
 
@@ -134,7 +134,7 @@ def test_one_folder_stands_for_the_whole_field(home, market, tmp_path, monkeypat
         with monkeypatch.context() as operators:
             operators.setenv("LEAGUE_FIELD", "alpha,beta")
             operators.setenv("LEAGUE_FIELD_URL", server.url)
-            source = live_season(home, market[0], seated([]), 4, models=assigned_models())
+            source = live_season(home, market[0], seated([], read_entrants()), 4, models=assigned_models())
     assert league("field", "folder", tmp_path / "field").returncode == 0
     report = rerun(source, tmp_path / "field", market[1])
     assert report.ok and [(one["name"], one["hours_matched"]) for one in report.rerun] == [("alpha", 5), ("beta", 5)]

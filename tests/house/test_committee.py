@@ -22,7 +22,8 @@ def test_with_no_model_every_reason_says_that_the_analysts_vote():
 def test_the_model_decides_for_all_in_one_call_an_hour():
     def contrary(asked):
         holds = "g2 (holds" in asked["messages"][0]["content"]
-        reply = {"g2": {"action": "sell" if holds else "buy", "reason": "The chair says so."}, "g3": {"action": "sell"}}
+        order = {"action": "sell" if holds else "buy", "fraction": 1, "reason": "The chair says so."}
+        reply = {"g1": {"action": "skip"}, "g2": order, "g3": order | {"action": "sell"}, "g4": {"action": "hold"}}
         return {"text": f"Here you are:\n```json\n{json.dumps(reply)}\n```"}
 
     model = Model(contrary)

@@ -130,8 +130,8 @@ def test_the_eight_renderings_differ_and_keep_the_content():
     [
         ("Buy.", "buy"),
         ("skip", "no order"),
-        ('{"g2": {"action": "sell", "reason": "h4 fell"}, "g1": {"action": "hold"}}', "g2 sell"),
-        ('{"action": "buy", "reason": "g1 has cash and g2 has none"}', "buy"),
+        ('{"g2": {"action": "sell", "fraction": 1, "reason": "h4 fell"}, "g1": {"action": "hold"}}', "g2 sell"),
+        ('{"action": "buy", "fraction": 1, "reason": "g1 has cash and g2 has none"}', "buy"),
         ("It could go either way.", "unreadable"),
     ],
 )

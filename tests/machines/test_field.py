@@ -6,7 +6,6 @@ import signal
 import subprocess
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import msgspec
@@ -15,13 +14,11 @@ import pytest
 from app.installation.home import Home
 from app.ledger.store import Store
 from app.machines.enrolment.roster import enrol, machine_folders
-from app.machines.field.check import check_field, try_models
-from app.machines.field.choice import load_field
+from app.machines.field.check import check_field
+from app.machines.field.entries import read_entrants
 from app.machines.field.folders import seated
-from app.machines.field.program.agent import FieldMachine
-from app.machines.models import server_queue
-from app.machines.models.assignments import assigned_models, load_assignments
-from app.machines.models.listing import priced_assignments
+from app.machines.field.sample import try_models
+from app.machines.models.listing import with_listings
 from app.operations import doctor
 from app.operations.monitoring.news import News
 from app.operations.processes.launch import Launch
@@ -34,7 +31,7 @@ from app.system.errors import BadInput
 from league_sdk import read_decisions
 from tests.support import sdk
 from tests.support.commands import LEAGUE, assert_refused, environment, league
-from tests.support.fake_models import HANG, KEY, FakeModels, after_thinking, error
+from tests.support.fake_models import HANG, KEY, FakeModels, after_thinking, assigned_models, error
 from tests.support.machines import calm_market, wait_until, write_machine
 from tests.support.postgres import free_port
 from tests.support.seasons import START, write_candles
@@ -46,11 +43,11 @@ PRICING = {"prompt": "0.000003", "completion": "0.000015"}
 def trade(request):
     """Buys with half of the cash, or sells everything, in the shape that the schema asks for."""
     robots = request.body["response_format"]["json_schema"]["schema"]["properties"]
-    sells = "sell" in robots["g1"]["properties"]["action"]["enum"]
-    order = {"action": "sell" if sells else "buy", "fraction": 1 if sells else 0.5, "forecast": 0.6, "reason": "Up."}
-    return json.dumps(
-        {name: "I sold." if name == "note" and sells else "" if name == "note" else order for name in robots}
-    )
+    sells = "g1" in robots and "sell" in robots["g1"]["properties"]["action"]["enum"]
+    order = {"action": "sell" if sells else "buy", "fraction": 1 if sells else 0.5, "reason": "Up."}
+    coins = robots.get("predictions", {}).get("properties", ())
+    rest = {"note": "I sold." * sells, "predictions": {coin: {"up": 0.6, "wider": 0.3} for coin in coins}}
+    return json.dumps({name: rest.get(name, order) for name in robots})
 
 
 @pytest.fixture
@@ -75,9 +72,9 @@ def test_five_models_that_think_play_and_trade_in_one_command_on_default_setting
         monkeypatch.delenv(name)
     done = league(*replay, "--field", ",".join(FIVE), "--field-url", fake.url, "--yes")
     assert done.returncode == 0, done.stderr
-    assert "24 calls at one an hour, about $0.22, or $1.30 if it thinks" in done.stderr
+    assert "24 calls at one an hour, about $0.29, or $1.37 if it thinks" in done.stderr
     assert "lets it answer only" not in done.stderr
-    assert len(fake.requests) == 5 * 24
+    assert len(fake.requests) == 5 * (1 + 24)  # each first makes a sample decision
     with Store.open(home) as store:
         season, last = store.fold(1), list(store.entries_of(Answer, 1))[-1]
         conversation = json.loads(store.blob(last.calls[0].conversation).data)
@@ -85,24 +82,24 @@ def test_five_models_that_think_play_and_trade_in_one_command_on_default_setting
     assert len({entrant.snapshot for entrant in season.opening.machines}) == 1
     # 1,200 tokens in at $3 and 3,200 out at $15, from the provider's list
     assert {(m.trades.closed, m.model_cost) for m in season.machines.values()} == {(48, 24 * Decimal("0.0516"))}
-    assert last.decisions[0].forecast == Decimal("0.6")
+    assert last.predictions["BTC-USD"] == {"up": Decimal("0.6"), "wider": Decimal("0.3")}
     assert conversation["reasoning"].startswith("Hm.")
-    assert "Closed trades 44 of 60" in conversation["messages"][0]["content"]
+    assert "Closed trades 44. " in conversation["messages"][0]["content"]
     assert not list(home.path.glob("unfinished-replays/*"))
 
 
 @pytest.mark.full
 def test_a_paid_replay_that_is_killed_resumes_without_paying_twice(fake, replay, home, monkeypatch, tmp_path):
     monkeypatch.setenv("LEAGUE_FIELD", "delta")
-    fake.reply = lambda request: HANG if len(fake.requests) == 10 else after_thinking(request, trade(request))
+    fake.reply = lambda request: HANG if len(fake.requests) == 11 else after_thinking(request, trade(request))
     assert_refused(league(*replay), "at most 100 calls and $5.00", "--yes")
     command = [*LEAGUE, *map(str, replay), "--yes"]
     with subprocess.Popen(command, env=environment(), stderr=subprocess.DEVNULL, start_new_session=True) as first:
-        wait_until(lambda: len(fake.requests) == 10)
+        wait_until(lambda: len(fake.requests) == 11)
         os.killpg(first.pid, signal.SIGKILL)
     done = league(*replay, "--yes")
     assert "9 answers were saved" in done.stderr
-    assert len(fake.requests) == 24 + 1  # the one that was cut off
+    assert len(fake.requests) == 24 + 3  # two samples, and the one that was cut off
     with Store.open(home) as store:
         assert sum(fill.machine == "delta" for fill in store.entries_of(Fill, 2)) == 4 * 24
     assert league("export", "--home", home.path, "--out", tmp_path / "export").returncode == 0
@@ -113,11 +110,11 @@ def test_a_paid_replay_that_is_killed_resumes_without_paying_twice(fake, replay,
 def test_a_replay_that_runs_out_of_credit_does_not_pay_twice(fake, replay, home, monkeypatch):
     monkeypatch.setenv("LEAGUE_FIELD", "delta")
     usual = fake.reply
-    fake.reply = lambda request: usual(request) if len(fake.requests) <= 12 else error(request, 402, "No credit")
+    fake.reply = lambda request: usual(request) if len(fake.requests) <= 1 + 12 else error(request, 402, "No credit")
     assert "no model was answering delta" in league(*replay, "--yes").stderr
     fake.reply, fake.requests = usual, []
     assert "12 answers were saved" in league(*replay, "--yes").stderr
-    assert len(fake.requests) == 12
+    assert len(fake.requests) == 1 + 12
     assert not list(home.path.glob("unfinished-replays/*"))
 
 
@@ -128,7 +125,7 @@ def test_the_lab_studies_a_model_of_the_field(fake, replay, monkeypatch):
     assert_refused(league("lab", "repeat", *options), "delta (delta) will make about 24 model calls", "--yes")
     done = league("lab", "repeat", *options, "--yes")
     assert done.returncode == 0, done.stderr
-    assert len(fake.requests) == 24
+    assert len(fake.requests) == 1 + 24
 
 
 @pytest.mark.parametrize(
@@ -141,12 +138,12 @@ def test_the_lab_studies_a_model_of_the_field(fake, replay, monkeypatch):
 )
 def test_each_machine_is_named_after_its_model(monkeypatch, models, names):
     monkeypatch.setenv("LEAGUE_FIELD", models)
-    assert [*load_field().models] == names
+    assert [*read_entrants(need_servers=False)] == names
 
 
 def test_the_house_fills_the_seats_that_are_left_and_no_guest_loses_one(fake, monkeypatch, tmp_path):
     def names(*folders, **options):
-        return [folder.name for folder in seated(machine_folders(*folders, **options))]
+        return [folder.name for folder in seated(machine_folders(*folders, **options), read_entrants())]
 
     guests = [write_machine(tmp_path / "agents" / name, "return []") for name in "abcd"]
     monkeypatch.setenv("LEAGUE_FIELD", "x,trend")
@@ -157,7 +154,7 @@ def test_the_house_fills_the_seats_that_are_left_and_no_guest_loses_one(fake, mo
 
 def test_the_prompt_the_pace_and_the_model_are_each_part_of_the_hash(fake, monkeypatch, tmp_path):
     def hashes():
-        return {each.hash for each in enrol(seated([]), STANDARD, models=assigned_models()).entrants}
+        return {each.hash for each in enrol(seated([], read_entrants()), STANDARD, models=assigned_models()).entrants}
 
     standard = hashes()
     assert len(standard) == 5
@@ -167,7 +164,7 @@ def test_the_prompt_the_pace_and_the_model_are_each_part_of_the_hash(fake, monke
     (tmp_path / "mine.txt").write_text("Sé prudente.\r\n{market}\r\n{robots}", "utf-16")
     monkeypatch.setenv("LEAGUE_FIELD_PROMPT", str(tmp_path / "mine.txt"))
     assert len(standard | slower | hashes()) == 15
-    assert (seated([])[0] / "prompt.txt").read_text("utf-8").startswith("Sé prudente.")
+    assert (seated([], read_entrants())[0] / "prompt.txt").read_text("utf-8").startswith("Sé prudente.")
 
 
 @pytest.mark.parametrize(
@@ -198,19 +195,16 @@ def test_what_would_keep_the_field_from_playing_is_named_and_nothing_is_spent(
             value = str(tmp_path / "prompt")
         monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}" if value == "dead" else value)
     with pytest.raises(BadInput, match=words):
-        check_field()
+        check_field(read_entrants())
     assert fake.requests == []
 
 
-def test_a_wrong_key_is_found_where_the_list_is_public_or_missing(fake, monkeypatch):
-    fake.list_is_public = True
-    assert check_field() == []
+@pytest.mark.parametrize("has_list", [True, False])
+def test_a_wrong_key_is_found_where_the_list_is_public_or_missing(fake, monkeypatch, has_list):
+    fake.list_is_public, fake.listed = True, fake.listed if has_list else None
     monkeypatch.setenv("LEAGUE_FIELD_KEY", "sk-wrong-key")
-    with pytest.raises(BadInput, match="refused the key"):
-        check_field()
-    fake.listed = None
-    with pytest.raises(BadInput, match=r"acme/alpha can't be used.*refused the key"):
-        try_models(check_field())
+    with pytest.raises(BadInput, match=r"acme/alpha.*refused the key.*into LEAGUE_FIELD_KEY"):
+        try_models(read_entrants(), print)
 
 
 def test_run_and_replay_refuse_a_bad_field_before_any_season(fake, replay, home):
@@ -227,10 +221,10 @@ def test_the_models_file_refines_the_field_and_no_key_goes_to_another_server(fak
         '[machine.committee]\nurl = "http://127.0.0.1:1"\nmodel = "m"\n'
     )
     fake.listed[2] |= {"pricing": {"prompt": "-1", "completion": "-1"}, "top_provider": {"max_completion_tokens": 4096}}
-    given = priced_assignments()
+    given = with_listings(read_entrants())
     assert {each.reasoning_effort for each in given.values()} == {"low"}
     assert [(given[name].daily_calls, given[name].output_price) for name in ("alpha", "beta-8b")] == [(40, 2), (30, 15)]
-    assert (given["gamma"].output_price, given["gamma"].max_tokens) == (None, 4096)
+    assert (given["gamma"].output_price, given["gamma"].listed.reply_tokens) == (None, 4096)
     assert [given[name].key() for name in ("alpha", "delta", "committee")] == [KEY, None, None]
     holders = [each for each in ("referee", "site", "mirror") if KEY in environment_for(each, Home(tmp_path)).values()]
     assert holders == ["referee"]
@@ -239,69 +233,19 @@ def test_the_models_file_refines_the_field_and_no_key_goes_to_another_server(fak
 def test_anthropics_address_is_spoken_to_in_its_own_dialect(monkeypatch):
     monkeypatch.setenv("LEAGUE_FIELD", "claude")
     monkeypatch.setenv("LEAGUE_FIELD_URL", "https://api.anthropic.com")
-    assert load_assignments()["claude"].endpoint == "https://api.anthropic.com/v1/messages"
+    assert read_entrants()["claude"].endpoint == "https://api.anthropic.com/v1/messages"
 
 
 def test_the_start_says_when_the_caps_would_stop_a_reasoning_model(fake, replay, monkeypatch):
     monkeypatch.setenv("LEAGUE_FIELD", "delta")
     fake.listed[3]["pricing"] = {"prompt": "0.000015", "completion": "0.000075"}
-    assert_refused(league(*replay), "its `daily_dollars` lets it answer only 18 of a day's 24 asks", "Nothing was")
-
-
-class Script:
-    """Stands for the league's end of the pipe."""
-
-    def __init__(self, *replies):
-        self.replies, self.asks = [*replies], []
-
-    def send(self, message):
-        self.asks.append(json.loads(json.dumps(message)))
-
-    def receive(self):
-        reply = self.replies.pop(0)
-        return (
-            {"type": "answer", "error": "too little of the hour is left"}
-            if reply is None
-            else {"type": "answer", "text": reply}
-        )
-
-
-def field_machine(script, every_hours=1, template="{robots}\n{market}\nNote: {note}"):
-    coins, rules = ("BTC-USD", "ETH-USD"), json.loads(msgspec.json.encode(STANDARD))
-    play = sdk.started(FieldMachine(template, every_hours), sdk.start(coins=coins, rules=rules), script)
-    return lambda number, *robots: play(number, [*robots] or None, coins)
-
-
-def test_it_asks_at_its_pace_remembers_its_note_and_breeds_where_the_model_says():
-    first = '{"g1": {"action": "hold", "breed": "ETH-USD", "reason": "Flat."}, "note": "Watch {market}."}'
-    script = Script(first, '{"g1": {"action": "buy", "fraction": 0.25, "forecast": 0.7, "reason": "Up."}}')
-    play = field_machine(script, every_hours=3)
-    assert play(0, sdk.account(may_breed=True)) == [
-        {"robot": "g1", "action": "hold", "reason": "Flat.", "breed": "ETH-USD"}
-    ]
-    assert play(1) == play(2) == []
-    assert play(3) == [{"robot": "g1", "action": "buy", "reason": "Up.", "fraction": 0.25, "forecast": 0.7}]
-    before, after = (ask["messages"][0]["content"] for ask in script.asks)
-    assert script.asks[0]["schema"]["properties"]["g1"]["properties"]["breed"]["enum"] == ["none", "ETH-USD"]
-    assert "Note: (none)" in before and "ETH-USD 100" in before and "nan" not in before
-    assert "Note: Watch {market}." in after and '"fraction"' in after
-    assert "max_tokens" not in script.asks[0]
-
-
-def test_an_unreadable_reply_is_asked_again_once_and_only_for_its_robots():
-    half = '{"g1": {"action": "buy", "fraction": 0.5}, "g2": {"action": "buy", "usd": 20}}'
-    script = Script(half, '{"g2": {"action": "buy", "fraction": 0.2}}', half, half, half, None)
-    play, robots = field_machine(script), (sdk.account("g1"), sdk.account("g2"))
-    assert [each["fraction"] for each in play(0, *robots)] == [0.5, 0.2]
-    assert [message["role"] for message in script.asks[1]["messages"]] == ["user", "assistant", "user"]
-    assert [*script.asks[1]["schema"]["properties"]] == ["g2", "note"]
-    for hour in (1, 2):  # unreadable again; then no time to ask again
-        assert [each["action"] for each in play(hour, *robots)] == ["buy", "skip"]
-    assert len(script.asks) == 6
+    assert_refused(league(*replay), "its `daily_dollars` lets it answer only 17 of a day's 24 asks", "Nothing was")
 
 
 def answer(hour, reply, language="en"):
-    (read,) = read_decisions(reply or "hold", [sdk.robot()], language)
+    (read,) = read_decisions(
+        f'{{"action": "{reply}"}}' if reply in ("hold", "skip") else "Hm.", [sdk.robot()], language
+    )
     call = ModelCall(conversation="", error=None if reply else "the model did not answer in time")
     decision = Decision(robot="g1", action=read.action, reason=read.reason)
     return Answer(seq=hour, hour=START + hour * HOUR, machine="a", at=START, decisions=(decision,), calls=(call,))
@@ -324,28 +268,6 @@ def test_three_hours_in_a_row_without_a_usable_answer_raise_one_alert():
     assert body.endswith("a has had no usable answer from its model for 3 hours. the model did not answer in time")
 
 
-def test_on_one_server_the_least_served_goes_first_and_a_second_ask_last(monkeypatch):
-    monkeypatch.setattr(server_queue, "GATHER_SECONDS", 0)
-    queue, order, busy = server_queue.ServerQueue(), [], threading.Lock()
-
-    def call(name, number):
-        with queue.turn(name, number, 600):
-            assert busy.acquire(blocking=False)
-            order.append(name)
-            busy.release()
-
-    with queue.turn("slow", 0, None):
-        time.sleep(0.02)
-    with ThreadPoolExecutor(3) as threads:
-        with queue.turn("other", 0, None):
-            calls = [threads.submit(call, *ask) for ask in (("again", 1), ("slow", 0), ("unheard", 0))]
-            wait_until(lambda: len(queue._waiting) == 3)
-            with pytest.raises(server_queue.TooLate), queue.turn("late", 0, 0.01):
-                pass
-        assert [each.result() for each in calls] == [None] * 3
-    assert order == ["unheard", "slow", "again"]
-
-
 def test_the_doctor_tries_a_decision_with_each_in_turn_and_says_whether_they_fit(fake, home, monkeypatch):
     busy = threading.Lock()
 
@@ -358,14 +280,65 @@ def test_the_doctor_tries_a_decision_with_each_in_turn_and_says_whether_they_fit
 
     fake.reply = one_at_a_time
     found = {finding.check: finding for finding in doctor._models(Launch(home=home))}
-    assert [finding.result for finding in found.values()] == ["ok", "ok", "ok", "warning", "ok", "ok"]
+    assert [finding.result for finding in found.values()] == ["ok", "ok", "ok", "failed", "ok", "ok"]
     assert "They fit" in found["models' time"].detail
-    monkeypatch.setattr(doctor, "PROBE_SECONDS", 0.05)
+    monkeypatch.setattr(doctor, "MODELS_SECONDS", 0.05)
     assert "don't fit" in list(doctor._models(Launch(home=home)))[-1].detail
 
 
 def test_the_fields_prompt_and_folder_can_be_written_out(fake, tmp_path):
     (tmp_path / "prompt.txt").write_text(league("field", "prompt").stdout)
     assert league("field", "folder", tmp_path / "copy", "--field-prompt", tmp_path / "prompt.txt").returncode == 0
-    snapshots = {each.snapshot for each in enrol([tmp_path / "copy", *seated([])], STANDARD).entrants}
+    snapshots = {each.snapshot for each in enrol([tmp_path / "copy", *seated([], read_entrants())], STANDARD).entrants}
     assert len(snapshots) == 1
+
+
+def test_from_the_models_file_alone_two_prompts_three_copies_and_two_servers_play(
+    fake, replay, home, tmp_path, monkeypatch
+):
+    for name in ("LEAGUE_FIELD", "LEAGUE_FIELD_URL"):
+        monkeypatch.delenv(name)
+    (tmp_path / "bold.txt").write_text("Be bold.\n{market}\n{robots}")
+    with FakeModels(trade) as other:
+        (tmp_path / "models.toml").write_text(
+            f'[defaults]\nurl = "{fake.url}"\nevery_hours = 6\n'
+            '[entrant.plain]\nmodel = "delta"\nreasoning_effort = "Low"\n'
+            '[entrant.bold]\nmodel = "delta"\nprompt = "bold.txt"\ntemperature = 0.9\nextra = { top_k = 5 }\n'
+            f'[entrant.small]\nmodel = "m"\nurl = "{other.url}"\ncopies = 3\nevery_hours = 12\n'
+        )
+        done = league(*replay, "--yes")
+    assert done.returncode == 0, done.stderr
+    with Store.open(home) as store:
+        season = store.fold(1)
+    entrants = {each.name: each for each in season.opening.machines}
+    assert {name: (each.pace, season.machines[name].model_calls) for name, each in entrants.items()} == {
+        **{"bold": (6, 4), "plain": (6, 4)},
+        **{f"small-{copy}": (12, 2) for copy in (1, 2, 3)},
+    }
+    assert len({each.hash for each in entrants.values()}) == 3
+    assert entrants["bold"].model.settings == '{"extra":{"top_k":5},"temperature":0.9}'
+    sent = {
+        (each.prompt[:8], each.body.get("temperature"), each.body.get("reasoning_effort")) for each in fake.requests
+    }
+    assert sent == {("Be bold.", 0.9, None), ("You comp", None, "low")}
+    assert len(other.requests) == 1 + 3 * 2 and not any("authorization" in each.headers for each in other.requests)
+
+
+def test_two_prompts_for_the_field_are_an_error(fake, replay):
+    assert_refused(league(*replay, "--field-prompt", "a", "--field-prompt", "b"), "given twice", "[entrant.NAME]")
+
+
+def test_a_model_that_cannot_decide_is_refused_with_the_providers_cause(fake, replay, home):
+    usual = fake.reply
+    fake.reply = lambda r: error(r, 402, "Buy credits") if r.body["model"] == "delta" else usual(r)
+    assert_refused(league(*replay, "--yes"), "delta (delta)", "Buy credits", "Add credit")
+    assert not home.has_database
+    checked = league("field", "check", "--json")
+    results = [each["result"] for each in json.loads(checked.stdout)["models"]]
+    assert (checked.returncode, results) == (1, ["ok", "ok", "ok", "failed", "ok"])
+
+
+def test_a_slow_replay_tells_of_each_call(fake, replay, monkeypatch):
+    monkeypatch.setenv("LEAGUE_FIELD", "delta")
+    fake.reply = lambda request: time.sleep(0.5 * (len(fake.requests) == 3)) or trade(request)
+    assert "Hour 13 of 24: delta answered in" in league(*replay, "--yes", "--field-every", 12).stderr

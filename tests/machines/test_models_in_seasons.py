@@ -11,7 +11,6 @@ import pytest
 
 from app.ledger.league import League
 from app.ledger.store import Store
-from app.machines.models.assignments import assigned_models
 from app.machines.models.recorded import NOT_RECORDED, RecordedBroker
 from app.machines.processes import pool
 from app.machines.start import start_machines
@@ -20,7 +19,7 @@ from app.rules.book import HOUR, Rules
 from app.rules.entries import Answer, Fault, Fill
 from app.system.clock import HandClock
 from tests.support.commands import assert_refused, league
-from tests.support.fake_models import HANG, KEY, FakeModels
+from tests.support.fake_models import HANG, KEY, FakeModels, assigned_models
 from tests.support.machines import Played, calm_market, need_sandbox, plan_for, play, wait_until, write_machine
 from tests.support.seasons import START, BookMarket, run_until, write_candles
 

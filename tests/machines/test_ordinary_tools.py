@@ -6,10 +6,9 @@ import sysconfig
 
 import pytest
 
-from app.machines.models.assignments import assigned_models
 from app.rules.entries import Answer, Fault
 from tests.support.evidence import market_of
-from tests.support.fake_models import FakeModels, error
+from tests.support.fake_models import FakeModels, assigned_models, error
 from tests.support.machines import need_sandbox, play, write_machine
 
 AIMED = """

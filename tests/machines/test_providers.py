@@ -9,17 +9,30 @@ from decimal import Decimal
 import msgspec
 import pytest
 
+from app.machines.field.entries import read_entrants
+from app.machines.field.sample import sample_decisions
 from app.machines.models import client
 from app.machines.models.asks import Ask, BadAsk, Message, Request, parse_request
-from app.machines.models.assignments import Assignment, assigned_models, key_settings, load_assignments
 from app.machines.models.broker import ProviderBroker
 from app.machines.models.costs import Estimate, estimate
+from app.machines.models.entrants import ModelEntrant
 from app.machines.models.journal import JournalBroker
-from app.machines.models.probe import ask_once, probe_models
+from app.machines.models.models_file import key_settings
 from app.rules.book import HOUR
 from app.rules.records import Model
 from app.system.errors import BadInput
-from tests.support.fake_models import DROP, HANG, KEY, TRICKLE, FakeModels, Raw, after_thinking, completion, error
+from tests.support.fake_models import (
+    DROP,
+    HANG,
+    KEY,
+    TRICKLE,
+    FakeModels,
+    Raw,
+    after_thinking,
+    assigned_models,
+    completion,
+    error,
+)
 from tests.support.machines import wait_until
 from tests.support.postgres import free_port
 from tests.support.seasons import START
@@ -56,7 +69,7 @@ def ask(broker, provider="openai", *, machine="a", hour=START, seconds=None, **f
 
 def test_an_openai_call_and_its_record(fake, assign):
     assign()
-    outcome = ask(ProviderBroker(), temperature=1.5, max_tokens=50, schema=SCHEMA)
+    outcome = ask(ProviderBroker(read_entrants), temperature=1.5, max_tokens=50, schema=SCHEMA)
     messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Buy?"}]
     assert fake.requests[0].body == {
         "model": "fake",
@@ -72,13 +85,14 @@ def test_an_openai_call_and_its_record(fake, assign):
         **{"format": 1, "machine": "a", "hour": "2025-01-01T00:00:00Z", "number": 0, "provider": "openai"},
         **{"model": "fake", "served_by": "fake-2025", "messages": messages, "text": "Hold.", "error": None},
         **{"temperature": 1.5, "max_tokens": 50, "schema": SCHEMA, "truncated": False, "estimated": False},
+        **{"host": "local", "sent": {"max_tokens": 50, "temperature": 1.5, "schema_form": "loose"}},
         "request": "2e42e8a60726f57d42b8815e790a83602cb497f767dc20373f38add532d8ab6a",
     }
 
 
 def test_an_anthropic_call(fake, assign):
     assign(provider="anthropic", url=fake.url.removesuffix("/v1"), max_tokens=200)
-    outcome = ask(ProviderBroker(), "anthropic", temperature=1.5, max_tokens=9999, schema=SCHEMA)
+    outcome = ask(ProviderBroker(read_entrants), "anthropic", temperature=1.5, max_tokens=9999, schema=SCHEMA)
     assert fake.requests[0].body == {
         "model": "fake",
         "stream": False,
@@ -99,7 +113,7 @@ FAULTS = {
     "500": (lambda r: error(r, 500, f"Oops {KEY}"), "HTTP 500", 3, 0),
     "529": (lambda r: error(r, 529, "Overloaded"), "HTTP 529", 3, 0),
     "404": (lambda r: error(r, 404, "No model"), "no such model", 1, 0),
-    "400": (lambda r: error(r, 400, "Too long"), "rejected the request", 1, 0),
+    "400": (lambda r: error(r, 400, "Bad field"), "rejected the request", 1, 0),
     "inside a 200": (lambda r: Raw({"error": {"code": 502, "message": "Upstream"}}), "HTTP 502", 3, 0),
     "redirect": (lambda r: Raw(b"", 307, {"location": r.path}), "HTTP 307", 1, 0),
     "refusal": (lambda r: completion(r, None, refusal="I can't help"), "refused to answer", 1, ONE_CALL),
@@ -117,7 +131,7 @@ def test_a_providers_fault_is_an_error_in_our_own_words(fake, assign, caplog, pr
     caplog.set_level(logging.DEBUG)
     fake.reply, words, tries, cost = FAULTS[fault]
     assign(provider=provider)
-    outcome = ask(ProviderBroker(), provider)
+    outcome = ask(ProviderBroker(read_entrants), provider)
     assert (outcome.text, len(fake.requests)) == (None, tries)
     assert words in outcome.error
     assert outcome.call.error == json.loads(outcome.blob.data)["error"] == outcome.error
@@ -130,14 +144,14 @@ def test_a_providers_fault_is_an_error_in_our_own_words(fake, assign, caplog, pr
 def test_a_call_ends_at_its_time_limit(fake, assign, stall):
     fake.reply = lambda request: stall
     assign(timeout_seconds=0.3)
-    assert ask(ProviderBroker()).error == "the model did not answer in time"
+    assert ask(ProviderBroker(read_entrants)).error == "the model did not answer in time"
 
 
 def test_no_call_is_made_with_no_time_left_or_no_server(fake, assign):
     assign()
-    assert "too little of the hour" in ask(ProviderBroker(), seconds=0.2).error
+    assert "too little of the hour" in ask(ProviderBroker(read_entrants), seconds=0.2).error
     assign(url=f"http://127.0.0.1:{free_port()}")
-    assert "can't be reached" in ask(ProviderBroker()).error
+    assert "can't be reached" in ask(ProviderBroker(read_entrants)).error
     assert fake.requests == []
 
 
@@ -145,7 +159,7 @@ def test_no_call_is_made_with_no_time_left_or_no_server(fake, assign):
 def test_a_passing_fault_is_tried_again(fake, assign, provider):
     fake.reply = lambda request: error(request, 429, "Slow down") if len(fake.requests) < 3 else "Buy."
     assign(provider=provider)
-    assert ask(ProviderBroker(), provider).text == "Buy."
+    assert ask(ProviderBroker(read_entrants), provider).text == "Buy."
 
 
 def test_a_server_that_refuses_a_field_is_asked_its_own_way_from_then_on(fake, assign):
@@ -159,7 +173,7 @@ def test_a_server_that_refuses_a_field_is_asked_its_own_way_from_then_on(fake, a
                 return error(request, 400, complaint)
         return request.prompt
 
-    fake.reply, broker = picky, ProviderBroker()
+    fake.reply, broker = picky, ProviderBroker(read_entrants)
     assign()
     for requests in (4, 5):
         assert ask(broker, temperature=0, schema=SCHEMA).text.endswith('{"type":"object"}')
@@ -169,7 +183,7 @@ def test_a_server_that_refuses_a_field_is_asked_its_own_way_from_then_on(fake, a
 
 @pytest.mark.parametrize(("reply", "in_prompt"), [("Well, it depends.", True), ("{}", False)])
 def test_a_server_that_ignores_a_schema_gets_the_next_in_the_prompt(fake, assign, reply, in_prompt):
-    fake.reply, broker = lambda request: reply, ProviderBroker()
+    fake.reply, broker = lambda request: reply, ProviderBroker(read_entrants)
     assign()
     assert [ask(broker, schema=SCHEMA).text for _ in range(2)] == [reply, reply]
     assert ["fits this schema" in request.prompt for request in fake.requests] == [False, in_prompt]
@@ -180,23 +194,23 @@ def test_a_key_that_is_echoed_escaped_is_blanked(fake, assign, monkeypatch, echo
     fake.key, fake.reply = "sk-Ab/cd+Ef12", lambda request: f"Your key is {echoed}."
     monkeypatch.setenv("TEST_MODEL_KEY", fake.key)
     assign()
-    assert ask(ProviderBroker()).text == "Your key is [key]."
+    assert ask(ProviderBroker(read_entrants)).text == "Your key is [key]."
     fake.reply = lambda request: error(request, 400, f"Bad key {echoed}.")
-    assert "Bad key [key]." in str(probe_models())
+    assert "Bad key [key]." in str(sample_decisions(read_entrants()))
 
 
 @both
 def test_a_key_that_is_echoed_goes_no_further(fake, assign, caplog, provider):
     caplog.set_level(logging.DEBUG)
     alerts, fake.reply = [], lambda request: f"Your key is {KEY}."
-    broker = ProviderBroker(on_alert=alerts.append)
+    broker = ProviderBroker(read_entrants, on_alert=alerts.append)
     assign(provider=provider)
     assert ask(broker, provider).text == "Your key is [key]."
     fake.key = "another"
     refused = ask(broker, provider)
     assert "HTTP 401" in refused.error
-    assert "league doctor" in wait_until(lambda: alerts)[0]
-    assert KEY not in caplog.text + str([refused, alerts, probe_models()])
+    assert "Paste a key that works into TEST_MODEL_KEY" in wait_until(lambda: alerts)[0]
+    assert KEY not in caplog.text + str([refused, alerts, sample_decisions(read_entrants())])
 
 
 @pytest.mark.parametrize(
@@ -213,7 +227,7 @@ def test_a_cap_holds_across_restarts_alerts_once_and_lifts_at_midnight(fake, ass
     alerts = []
 
     def restarted():
-        return ProviderBroker(journal=tmp_path / "budgets", on_alert=alerts.append)
+        return ProviderBroker(read_entrants, journal=tmp_path / "budgets", on_alert=alerts.append)
 
     outcomes = [ask(restarted()) for _ in range(calls + 2)]
     assert [outcome.error for outcome in outcomes] == [None] * calls + [f"today's budget of {unit} is spent"] * 2
@@ -227,20 +241,22 @@ def test_a_cap_holds_across_restarts_alerts_once_and_lifts_at_midnight(fake, ass
 
 def test_a_call_is_charged_before_it_is_made(fake, assign, tmp_path):
     assign(daily_calls=1)
-    fake.reply = lambda request: ask(ProviderBroker(journal=tmp_path)).error  # as after a crash in mid-call
-    assert ask(ProviderBroker(journal=tmp_path)).text == "today's budget of calls is spent"
+    fake.reply = lambda request: (
+        ask(ProviderBroker(read_entrants, journal=tmp_path)).error
+    )  # as after a crash in mid-call
+    assert ask(ProviderBroker(read_entrants, journal=tmp_path)).text == "today's budget of calls is spent"
 
 
 def test_a_damaged_budget_counts_as_spent_for_that_day(assign, tmp_path):
     assign()
     (tmp_path / "a.json").write_text("{")
-    broker = ProviderBroker(journal=tmp_path)
+    broker = ProviderBroker(read_entrants, journal=tmp_path)
     assert "spent" in ask(broker).error
     assert ask(broker, hour=START + timedelta(days=1)).text == "Hold."
 
 
 def test_a_machine_keeps_the_model_that_it_entered_with(fake, assign, file):
-    broker = ProviderBroker()
+    broker = ProviderBroker(read_entrants)
     assign(model="newer")
     assert "not set up" in ask(broker).error
     file.write_text(file.read_text() + fake.entry("last-season", key_setting="TEST_MODEL_KEY"))
@@ -250,21 +266,20 @@ def test_a_machine_keeps_the_model_that_it_entered_with(fake, assign, file):
     assert [request.body["model"] for request in fake.requests] == ["fake", "fake"]
 
 
-def test_the_doctors_probe_and_a_single_ask(fake, assign, file):
+def test_each_model_of_the_file_is_tried(fake, assign, file):
     assign()
     file.write_text(file.read_text() + fake.entry("b") + fake.entry("c", key_setting="TEST_UNSET"))
-    probes = probe_models()
-    assert [(probe.machine, probe.ok, bool(probe.remedy)) for probe in probes] == [
-        ("a", True, False),
-        ("b", False, True),
-        ("c", False, True),
+    probes = sample_decisions(read_entrants())
+    assert [(probe.machine, probe.result) for probe in probes] == [
+        ("a", "warning"),
+        ("b", "failed"),
+        ("c", "failed"),
     ]
-    assert ask_once(load_assignments()["a"], [{"role": "user", "content": "Hi"}]).text == "Hold."
-    assert key_settings() == {"TEST_MODEL_KEY", "TEST_UNSET"}
+    assert key_settings() == {"LEAGUE_FIELD_KEY", "TEST_MODEL_KEY", "TEST_UNSET"}
 
 
 def test_the_operators_cap_governs_once_a_machines_own_went_on_thinking(fake, assign):
-    fake.reply, broker = lambda request: after_thinking(request, "Hold."), ProviderBroker()
+    fake.reply, broker = lambda request: after_thinking(request, "Hold."), ProviderBroker(read_entrants)
     assign()
     first, second = ask(broker, max_tokens=500), ask(broker, max_tokens=500)
     assert ("used up `max_tokens`" in first.error, second.text) == (True, "Hold.")
@@ -274,12 +289,12 @@ def test_the_operators_cap_governs_once_a_machines_own_went_on_thinking(fake, as
 
 def test_room_to_think_gives_way_to_a_small_budget_and_to_a_small_model(fake, assign):
     assign(daily_dollars=0.04)
-    assert ask(ProviderBroker()).text == "Hold."
+    assert ask(ProviderBroker(read_entrants)).text == "Hold."
     assert fake.requests[-1].body["max_tokens"] == 3072  # at $10 a million, beside the ask's own $0.0007
     assign()
     too_long = "'max_tokens' is too large: 8192. This model's maximum context length is 4096 tokens"
     fake.reply = lambda request: error(request, 400, too_long) if request.body["max_tokens"] > 4000 else "Hold."
-    assert ask(ProviderBroker()).text == "Hold."
+    assert ask(ProviderBroker(read_entrants)).text == "Hold."
 
 
 def test_effort_and_a_providers_own_fields_are_sent_in_each_dialect(fake, assign, file):
@@ -287,7 +302,7 @@ def test_effort_and_a_providers_own_fields_are_sent_in_each_dialect(fake, assign
     for provider in ("openai", "anthropic"):
         assign(provider=provider, reasoning_effort="low")
         file.write_text(file.read_text() + 'extra = { top_k = 5, provider = { sort = "price" } }')
-        outcome = ask(ProviderBroker(), provider, temperature=0, max_tokens=100, schema=bounded)
+        outcome = ask(ProviderBroker(read_entrants), provider, temperature=0, max_tokens=100, schema=bounded)
     openai, anthropic = (request.body for request in fake.requests)
     assert (openai["reasoning_effort"], openai["max_tokens"], openai["provider"]) == ("low", 8192, {"sort": "price"})
     assert (anthropic["thinking"], anthropic["top_k"]) == ({"type": "adaptive", "display": "summarized"}, 5)
@@ -300,7 +315,7 @@ def test_effort_and_a_providers_own_fields_are_sent_in_each_dialect(fake, assign
 def test_an_effort_that_the_model_refuses_is_an_error_and_costs_no_schema(fake, assign):
     fake.reply = lambda request: error(request, 400, "Unsupported parameter: 'reasoning_effort'")
     assign(reasoning_effort="high")
-    assert "rejected" in ask(ProviderBroker(), schema=SCHEMA).error
+    assert "rejected" in ask(ProviderBroker(read_entrants), schema=SCHEMA).error
     assert len(fake.requests) == 1
 
 
@@ -310,7 +325,7 @@ def test_a_schema_is_strict_where_it_fits_and_the_server_takes_it(fake, assign):
 
     def strictness(schema):
         before = len(fake.requests)
-        assert ask(ProviderBroker(), schema=schema).text == "{}"
+        assert ask(ProviderBroker(read_entrants), schema=schema).text == "{}"
         return [each.body["response_format"]["json_schema"].get("strict") for each in fake.requests[before:]]
 
     assign()
@@ -336,7 +351,7 @@ def test_a_schema_is_strict_where_it_fits_and_the_server_takes_it(fake, assign):
 def test_thinking_is_kept_wherever_a_server_puts_it(fake, assign, message, text):
     fake.reply = lambda request: Raw({"choices": [{"message": message}]})
     assign()
-    outcome = ask(ProviderBroker())
+    outcome = ask(ProviderBroker(read_entrants))
     assert (outcome.text, json.loads(outcome.blob.data)["reasoning"]) == (text, "Flat.")
 
 
@@ -358,14 +373,15 @@ def test_a_cost_that_the_provider_reports_is_the_one_recorded(fake, assign, usag
 
     fake.reply = reply
     assign()
-    assert ask(ProviderBroker()).call.cost == Decimal(cost)
+    assert ask(ProviderBroker(read_entrants)).call.cost == Decimal(cost)
 
 
-def test_the_doctor_fails_a_model_whose_reply_is_empty(fake, assign):
+def test_a_model_whose_reply_is_empty_fails_its_sample(fake, assign, file):
     fake.reply = lambda request: after_thinking(request, "", tokens=9000)
     assign()
-    (probe,) = probe_models()
-    assert (probe.ok, "max_tokens" in probe.remedy) == (False, True)
+    file.write_text(file.read_text().replace("[machine.", "[entrant."))
+    (probe,) = sample_decisions(read_entrants())
+    assert (probe.result, "max_tokens" in probe.remedy) == ("failed", True)
     assert "g4 (BTC-USD): $100.00 cash" in fake.requests[0].prompt
 
 
@@ -380,18 +396,23 @@ LOCAL = '[machine.a]\nmodel = "m"\nurl = "http://127.0.0.1:1"\n'
         ("format = 2", "later format"),
         ('[machine.a]\nmodel = "m"', "address"),
         (LOCAL.replace("http://", f"http://me:{KEY}@"), "no password"),
-        (LOCAL.replace("127.0.0.1:1", "models.invalid"), "input_price"),
         (LOCAL.replace('"m"', '"m:online"'), "browses"),
         (LOCAL + f'key = "{KEY}"', "key_setting"),
         (LOCAL + f'key_setting = "{KEY}"', "key_setting"),
         (LOCAL + 'key_setting = "TEST_UNSET"', "not set"),
         (LOCAL + "daily_dolars = 1", "daily_dolars"),
-        (LOCAL + "daily_dollars = 1", "input_price"),
+        (LOCAL + "output_price = 1", "input_price"),
+        (LOCAL + "copies = 2", r"heading as \[entrant.a\]"),
+        (LOCAL + LOCAL.replace("machine.a", "entrant.A"), "has a A already"),
+        (LOCAL.replace("machine.a", 'entrant."../a"'), "plain letters"),
+        (LOCAL.replace("machine.a", "entrant.a.1"), "in quotes"),
+        (LOCAL.replace("machine.", "entrant.") + "copies = 51", "limit is 50"),
+        ("[entrant.a]\ncopies = 2", r"\[entrant.a\]: add its `model`"),
         (LOCAL + "input_price = -1\noutput_price = 1", "from 0"),
         (LOCAL + "input_price = nan\noutput_price = 1", "from 0"),
         (LOCAL + 'cutoff = "last year"', "cutoff"),
         (LOCAL + "extra = { plugins = [{ id = 'web' }] }", "may not set `plugins`"),
-        (LOCAL + "[defaults]\nmax_tokns = 5", "max_tokns"),
+        (LOCAL + "[defaults]\nmax_tokns = 5", r"\[defaults\]: .*max_tokns"),
         ("[machine.a]\nmax_tokens = 5", "add its `model`"),
     ],
 )
@@ -407,13 +428,13 @@ def test_a_models_file_and_its_key_are_read_as_windows_saves_them(file, cutoff):
     assert assigned_models() == {}
     file.write_text(f'{LOCAL}cutoff = {cutoff}\nkey_setting = "TEST_SAVED"\n', "utf-16", newline="\r\n")
     file.with_name(".env").write_text(f"TEST_SAVED={KEY}\r\n", "utf-8-sig")
-    assert assigned_models() == {"a": Model(provider="openai", name="m", cutoff="2024-06-30")}
-    assert load_assignments()["a"].key() == KEY
+    assert assigned_models() == {"a": Model(provider="openai", name="m", cutoff="2024-06-30", settings="{}")}
+    assert read_entrants()["a"].key() == KEY
 
 
 @pytest.mark.parametrize("url", ["http://h:1", "http://h:1/", "http://h:1/v1/", "http://h:1/v1/chat/completions"])
 def test_an_address_is_taken_in_any_usual_form(url):
-    assert Assignment(model="m", url=url).endpoint == "http://h:1/v1/chat/completions"
+    assert ModelEntrant(name="a", model="m", url=url).endpoint == "http://h:1/v1/chat/completions"
 
 
 @pytest.mark.parametrize(
@@ -435,8 +456,8 @@ def test_an_ask_that_is_not_plain_text_is_refused(fields):
 
 
 def test_the_estimate():
-    priced = Assignment(model="m", input_price=Decimal(2), output_price=Decimal(10))
-    assert estimate(priced, 10) == Estimate(240, Decimal("1.44"), 1000, Decimal(10))
+    priced = ModelEntrant(name="a", model="m", input_price=Decimal(2), output_price=Decimal(10))
+    assert estimate(priced, 10) == Estimate(240, Decimal("1.92"), 1000, Decimal(10))
     few_tokens = msgspec.structs.replace(priced, daily_tokens=10_000)
     assert estimate(few_tokens, 10, from_midnight=False) == Estimate(240, Decimal("1.1"), 1100, Decimal("1.1"))
 
@@ -445,20 +466,20 @@ def test_a_try_that_fails_and_is_billed_counts_too(fake, assign):
     assign()
     billed = {"error": {"code": 502}, "usage": {"prompt_tokens": 100, "completion_tokens": 900, "cost": 0.05}}
     fake.reply = lambda request: Raw(billed) if len(fake.requests) == 1 else after_thinking(request, "No.", cost=0.02)
-    call = ask(ProviderBroker()).call
+    call = ask(ProviderBroker(read_entrants)).call
     assert (call.error, call.input_tokens, call.output_tokens, call.cost) == (None, 1300, 4100, Decimal("0.07"))
 
 
 def test_thinking_counts_in_the_estimate_of_a_reply_with_no_usage(fake, assign):
     assign()
     fake.reply = lambda request: Raw({"choices": [{"message": {"content": "No.", "reasoning": "x" * 2997}}]})
-    assert ask(ProviderBroker()).call.output_tokens == 1000
+    assert ask(ProviderBroker(read_entrants)).call.output_tokens == 1000
 
 
 def test_resuming_does_not_renew_the_days_budget(fake, assign, tmp_path):
     assign(daily_calls=3)
     for hours in (2, 5):
-        with closing(JournalBroker(tmp_path / "answers", ProviderBroker())) as broker:
+        with closing(JournalBroker(tmp_path / "answers", ProviderBroker(read_entrants))) as broker:
             errors = [ask(broker, hour=START + hour * HOUR).error for hour in range(hours)]
     assert errors == [None] * 3 + ["today's budget of calls is spent"] * 2
     assert len(fake.requests) == 3

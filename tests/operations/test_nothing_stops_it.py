@@ -16,7 +16,6 @@ from app.ledger.database import Unavailable
 from app.ledger.league import League
 from app.ledger.store import Store
 from app.machines.enrolment import next_roster
-from app.machines.models.assignments import assigned_models
 from app.operations.processes.launch import Launch
 from app.referee import archiver
 from app.referee.dead_replays import DIED, end_dead_replays
@@ -30,7 +29,7 @@ from app.system.errors import BadInput
 from app.web.application import create_app
 from league_verify import verify
 from tests.support.commands import LEAGUE, environment, league_json
-from tests.support.fake_models import FakeModels, error
+from tests.support.fake_models import FakeModels, assigned_models, error
 from tests.support.machines import calm_market, play, wait_until, write_machine
 from tests.support.seasons import START, BookMarket, generated_game, run_until, write_candles
 

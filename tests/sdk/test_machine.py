@@ -109,7 +109,8 @@ def test_hunters_run_the_parents_method_and_no_place_is_asked_for_twice():
 
 
 def test_one_call_decides_for_all_and_an_error_is_a_skip():
-    answers = iter([{"text": '{"g1": "buy", "g2": "sell"}'}, {"error": "the budget is spent"}])
+    orders = '{"g1": {"action": "buy", "fraction": 1}, "g2": {"action": "sell", "fraction": 1}}'
+    answers = iter([{"text": orders}, {"error": "the budget is spent"}])
     model, robots = Model(lambda asked: next(answers)), [account("g1"), account("g2", **HALF_IN)]
     machine = variant(Machine, decide_all=lambda self, robots: self.consult("Well?", robots))()
     ask = started(machine, model=model)

@@ -6,6 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from app.machines.field.entries import read_entrants
+from app.machines.models.entrants import models_of
+
 KEY = "sk-test-4f9c1d7e2b6a"
 INPUT_TOKENS, OUTPUT_TOKENS = 40, 10
 _ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 402: "billing_error"}
@@ -35,6 +38,10 @@ class Raw:
 
 
 HANG, TRICKLE, DROP = object(), object(), object()
+
+
+def assigned_models():
+    return models_of(read_entrants())
 
 
 def completion(request, text, *, stop=None, refusal=None):
@@ -77,6 +84,7 @@ class FakeModels:
         self.requests = []
         self.listed = None  # its list of models, if it has one
         self.list_is_public = False  # as OpenRouter's is, beside an address that checks a key
+        self.ollama_context = None  # with one, it has Ollama's own API too, and its models were trained for so many
         self.closing = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.fake = self
@@ -99,6 +107,8 @@ class FakeModels:
     def look_up(self, request):
         given = request.headers.get("x-api-key") or request.headers.get("authorization", "").removeprefix("Bearer ")
         path = request.path.partition("?")[0]
+        if self.ollama_context and path == "/api/version":
+            return Raw({"version": "0.24.0"})
         if self.listed is None or path not in ("/v1/models", *["/v1/key"] * self.list_is_public):
             return error(request, 404, "Not found")
         if self.key and given != self.key and not (self.list_is_public and path == "/v1/models"):
@@ -106,8 +116,10 @@ class FakeModels:
         return Raw({"object": "list", "data": self.listed} if path == "/v1/models" else {"data": {"limit": None}})
 
     def respond(self, request):
+        if self.ollama_context and request.path == "/api/show":
+            return Raw({"model_info": {"general.architecture": "llama", "llama.context_length": self.ollama_context}})
         self.requests.append(request)
-        if request.path not in ("/v1/messages", "/v1/chat/completions"):
+        if request.path not in ("/v1/messages", "/v1/chat/completions", *["/api/chat"] * bool(self.ollama_context)):
             return error(request, 404, "Not found")
         given = request.headers.get("x-api-key" if request.anthropic else "authorization", "")
         if self.key and given != (self.key if request.anthropic else f"Bearer {self.key}"):

@@ -9,7 +9,7 @@ from app.lab import periods
 from app.lab.runner import StudyRunner
 from app.lab.subjects import subjects_of
 from app.machines.enrolment.roster import enrol
-from app.machines.models.assignments import Assignment
+from app.machines.models.entrants import ModelEntrant
 from app.machines.sandbox.support import isolation
 from app.market.stored import StoredMarket
 from app.market.synthetic import price
@@ -52,7 +52,9 @@ def machine_in(folder, body):
 def runner_of(home, bodies, fake=None, *, asking=None, cutoff=date(2024, 6, 1), **options):
     """`bodies` are those of `machine_in`. With `fake`, the machines in `asking`, or all, have its model."""
     folders = [machine_in(home.path.parent / "agents" / name, body) for name, body in bodies.items()]
-    given = {name: Assignment(url=fake.url, model="fake", cutoff=cutoff) for name in (asking or bodies) if fake}
+    given = {
+        name: ModelEntrant(name=name, url=fake.url, model="fake", cutoff=cutoff) for name in (asking or bodies) if fake
+    }
     models = {name: assignment.record for name, assignment in given.items()}
     roster = enrol(folders, Rules(), models=models, no_sandbox=not isolation().available)
     return StudyRunner(home, subjects_of(roster, given), **{"workers": 1, "deadline_seconds": 300} | options)

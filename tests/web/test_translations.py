@@ -12,7 +12,6 @@ from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_file
 from babel.messages.pofile import read_po
 from jinja2 import nodes
 
-from app.machines.field.choice import load_field
 from app.machines.field.folders import files_of
 from app.reports.labels import NOTICE, PLANTED_LABEL, SCRIPTED_LABEL, SYNTHETIC_NOTICE
 from app.rules import records
@@ -146,7 +145,7 @@ def test_the_house_machines_describe_themselves_in_both_languages():
 
 
 def test_the_field_describes_itself_in_both_languages():
-    manifest = tomllib.loads(files_of(load_field())["agent.toml"].decode())
+    manifest = tomllib.loads(files_of(None, 1)["agent.toml"].decode())
     page = templates().from_string('{% import "parts.html" as parts with context %}{{ parts.description(entrant) }}')
     with speaking_to(Reader("es")):
         assert "Un modelo de lenguaje" in page.render(entrant=SimpleNamespace(house=False, **manifest))

@@ -14,7 +14,8 @@ class MyMachine(Machine):
         prompt = [
             f"You trade for these robots. Buying and then selling costs {self.round_trip:.1%}.",
             *(self.describe(robot) for robot in robots),
-            'Answer in JSON. Under each robot\'s id give an "action" (buy, sell, hold or skip) and a short "reason".',
+            'Answer in JSON. Under each robot\'s id give an "action" (buy, sell, hold or skip), a short "reason",',
+            'and a "fraction": the share of its cash to spend or of its holding to sell, above 0 and up to 1.',
         ]
         # If there is no model, or its reply holds no decision, the robot skips and says why.
         return self.consult("\n".join(prompt), robots)

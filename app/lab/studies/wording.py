@@ -82,6 +82,8 @@ def study(runner: StudyRunner, window: Window) -> Report:
 
 def action_in(reply: str) -> str:
     """The orders in a reply, as the SDK reads them, such as `g1 buy, g3 sell`."""
+    if word := re.fullmatch(r"\W*(?:(buy|sell)|hold|skip)\W*", reply.lower()):  # to a machine that reads it itself
+        return word[1] or NO_ORDER
     now, named = datetime.fromtimestamp(0, UTC), sorted(set(re.findall(r"\b[gh]\d{1,3}\b", reply.lower())))
     for ids in (named, ["the robot"]):
         robots = [Robot(_ACCOUNT | {"id": each}, now) for each in ids]

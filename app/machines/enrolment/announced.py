@@ -9,6 +9,7 @@ import msgspec
 from app.installation.home import Home
 from app.machines.enrolment.manifest import FILE_NAME, parse_manifest
 from app.machines.enrolment.next_roster import folders_for
+from app.machines.field.entries import NO_FLAGS, FieldFlags, read_entrants
 from app.machines.field.folders import seated
 from app.rules.records import Entrant
 from app.system.errors import BadInput
@@ -19,12 +20,12 @@ def _file(home: Home) -> Path:
     return home.path / "run" / "next-roster.json"
 
 
-def announce(home: Home, agents: Path | None) -> None:
+def announce(home: Home, agents: Path | None, field: FieldFlags = NO_FLAGS) -> None:
     """A roster that can't be read is withdrawn: it must not stop the season that is in play."""
     try:
         manifests = {
             folder.name: parse_manifest((folder / FILE_NAME).read_bytes(), str(folder))
-            for folder in seated(folders_for(home, agents))
+            for folder in seated(folders_for(home, agents, field), read_entrants(field, need_servers=False))
         }
         entrants = [Entrant(name=name, author=manifest.author) for name, manifest in manifests.items()]
         write_durably(_file(home), msgspec.json.encode(entrants))

@@ -17,7 +17,7 @@ import msgspec
 from app.installation.home import Home
 from app.machines.enrolment import snapshot
 from app.machines.enrolment.roster import machine_folders
-from app.machines.field.choice import load_field
+from app.machines.field.entries import NO_FLAGS, FieldFlags, read_entrants
 from app.rules.book import STANDARD
 from app.system.errors import BadInput
 from app.system.file_lock import Held, take_lock
@@ -31,12 +31,16 @@ class _Changes(msgspec.Struct, frozen=True):
     removed: tuple[str, ...] = ()
 
 
-def folders_for(home: Home, agents: Path | None) -> list[Path]:
+def folders_for(home: Home, agents: Path | None, field: FieldFlags = NO_FLAGS) -> list[Path]:
     """By name. A machine that was added takes the place of any other of its name."""
     folders = _entered(home, agents)
-    if not folders and not load_field().models:
+    if not folders and not _has_field(field):
         raise BadInput("The next season has no machine. Enter one with `league agent add`, or check --agents.")
     return [folders[name] for name in sorted(folders)]
+
+
+def _has_field(flags: FieldFlags) -> bool:
+    return any(entrant.in_field for entrant in read_entrants(flags, need_servers=False).values())
 
 
 @contextmanager
@@ -94,7 +98,7 @@ def remove(home: Home, agents: Path | None, name: str) -> None:
     entered = [folder.name for folder in folders_for(home, agents)]
     if name not in entered:
         raise BadInput(f"No machine called {name!r} is entered. The next season has {', '.join(entered)}.")
-    if len(entered) == 1 and not load_field().models:
+    if len(entered) == 1 and not _has_field(NO_FLAGS):
         raise BadInput(f"{name} is the only machine left, and a season needs one. Add another first.")
     home.create()
     home.require_writable()

@@ -1,81 +1,99 @@
-"""Finding what would keep the field from playing, before a season opens."""
+"""Finding what would keep a model from playing fairly, without calling it."""
 
 import difflib
+import re
+from collections.abc import Iterable, Iterator
+from datetime import date
+from math import ceil
 
-from app.machines.field import choice
-from app.machines.field.folders import prompt_of
+from app.machines.field.folders import prompt_in
 from app.machines.models import listing
-from app.machines.models.asks import Message, Request
-from app.machines.models.assignments import Assignment, load_assignments
+from app.machines.models.entrants import Entrants, ModelEntrant
+from app.machines.models.remedies import key_remedy, price_remedy, where
 from app.system.errors import BadInput
 from app.system.text import excerpt
 
-_REFUSED = (401, 403)
-_GREETING = Request(messages=(Message("user", "Reply with the one word: ready"),))
-_GREETING_TOKENS = 16
+_ROUTER = re.compile(r"(?i)(^|/)auto$|(^|[/-])router($|[:-])|^openrouter/(auto|free|bodybuilder|fusion)|@preset/")
+_SEARCHES = re.compile(r"(?i)(^|[/-])(sonar|search|deep-?research|online)($|[:-])|(^|/)compound(-mini|-beta.*)?$")
 
 
-def check_field() -> list[Assignment]:
-    """Spends nothing. Returns the models that only a call can vouch for: give them to `try_models`."""
-    field = choice.load_field()
-    if not field.models:
-        return []
-    prompt_of(field)
-    assignments = load_assignments()
-    servers: dict[tuple[str, str | None], list[Assignment]] = {}
-    for name in field.models:
-        servers.setdefault((assignments[name].base, assignments[name].key_setting), []).append(assignments[name])
-    return [unproven for models in servers.values() for unproven in _check_server(models)]
+def check_field(entrants: Entrants) -> dict[str, ModelEntrant]:
+    """Spends nothing, and raises at the first that can't enter. Returns them with what their servers list."""
+    return {name: checked(entrant) for name, entrant in entrants.items()}
 
 
-def try_models(unproven: list[Assignment]) -> None:
-    """A call of a few tokens to each."""
-    for assignment in unproven:
-        from app.machines.models.client import Client  # httpx is slow to load, and most replays never get here
-        from app.machines.models.probe import explained
+def checked(entrant: ModelEntrant) -> ModelEntrant:
+    """With what its server lists."""
+    if entrant.in_field:
+        prompt_in(entrant.prompt_file)
+    if why := _unfair(entrant):  # by its name, whatever its server says
+        raise BadInput(why)
+    _check_server(entrant)
+    entrant = listing.with_listing(entrant)
+    if why := _uncounted(entrant) or _unfair(entrant):
+        raise BadInput(why)
+    return entrant
 
-        reply = Client(assignment).complete(_GREETING, _GREETING_TOKENS, assignment.key(), assignment.timeout_seconds)
-        if reply.error and not reply.truncated:  # a model that thinks spends so few tokens on that alone
-            raise BadInput(
-                f"The field's model {assignment.model} can't be used at {assignment.base}: {explained(reply)}. "
-                f"Check --field, --field-url and {assignment.key_setting or choice.KEY}."
-            )
+
+def refusal(entrant: ModelEntrant) -> str | None:
+    """Why one that has its listing may not enter a running league's next season. An outage is no reason."""
+    return _unfair(entrant) or (None if listing.recent(entrant).is_down else _uncounted(entrant))
 
 
-def _check_server(models: list[Assignment]) -> list[Assignment]:
-    first = models[0]
+def _uncounted(entrant: ModelEntrant) -> str | None:
+    why = f"The cap on dollars of {entrant.name} can't be counted. {price_remedy(entrant)}"
+    return why if entrant.lacks_prices else None
+
+
+def _unfair(entrant: ModelEntrant) -> str | None:
+    from app.machines.models.client import holds_secret  # httpx is slow to load
+
+    if entrant.listed.is_router or _ROUTER.search(entrant.model):
+        return f"{entrant.model} is a router, so the record could not say which model played. Name one model."
+    if _SEARCHES.search(entrant.model):
+        return f"{entrant.model} searches the web, and machines decide on closed candles. Choose another model."
+    if holds_secret(entrant.extra):
+        return f"The `extra` of {entrant.name} seems to hold a secret, and would be public. Remove it {where(entrant)}."
+    return None
+
+
+def _check_server(entrant: ModelEntrant) -> None:
+    from app.machines.models.client import is_bad_key
+
+    server = f"The server of {entrant.name}, {entrant.base},"
+    entrant.key()
     try:
-        found = listing.fetch(first)
-        if found.status == 401:
-            raise _refused(first)
-        if found.models is None:  # it has no list, or this key may not read it
-            return models
-        _require_listed(models, found)
-        key = first.key()
-        if (key is None and first.is_local) or (key and listing.get(first, "models", None)[0] in _REFUSED):
-            return []
-        # The list is public, as OpenRouter's is, and so says nothing of the key. OpenRouter has an address for that.
-        status = listing.get(first, "key", key)[0]
+        found = listing.recent(entrant)
+        found = found if found.find(entrant.model) else listing.fetch(entrant)
     except listing.Unreachable as error:
-        raise BadInput(f"The field's server, {first.base}, {error}. Start it, or correct --field-url.") from None
-    if status == 401:
-        raise _refused(first)
-    return [] if status == 200 else [first]
+        setting = f"--field-url, or `url` {where(entrant)}" if entrant.in_field else f"`url` {where(entrant)}"
+        raise BadInput(f"{server} {error}. Start it, or correct {setting}.") from None
+    if is_bad_key(found.status, found.words):
+        what = f"refused the key in {entrant.key_setting}" if entrant.key_setting else "refused a call with no key"
+        raise BadInput(f"{server} {what}. {key_remedy(entrant)}")
+    ids = [row["id"] for row in found.models or ()]
+    # llama.cpp lists its one model's file, and answers to any name.
+    serves_any_name = len(ids) == 1 and (found.models or [])[0].get("owned_by") == "llamacpp"
+    if found.models is not None and entrant.in_field and not serves_any_name and not found.find(entrant.model):
+        near = ids if len(ids) <= 8 else difflib.get_close_matches(entrant.model, ids, 3, 0.5)
+        others = f"It has {', '.join(map(excerpt, near))}." if near else "Check the name."
+        pull = f" Fetch it with `ollama pull {entrant.model}`." if found.on_ollama else ""
+        raise BadInput(f"{server} has no model {entrant.model}. {others}{pull}")
 
 
-def _require_listed(models: list[Assignment], found: listing.Listing) -> None:
-    ids = [each.id for each in found.models or ()]
-    for assignment in models:
-        if found.find(assignment.model) is None:
-            near = ids if len(ids) <= 8 else difflib.get_close_matches(assignment.model, ids, 3, 0.5)
-            others = f"It has {', '.join(map(excerpt, near))}." if near else "Check the name."
-            raise BadInput(
-                f"The field's server, {assignment.base}, has no model {assignment.model}. {others} "
-                "On Ollama, fetch a model with `ollama pull`."
+def warnings(entrants: Iterable[ModelEntrant], *, until: date | None = None, days: int = 1) -> Iterator[str]:
+    """For entrants that have their listings. They are asked until that day, for `days` of a season in each real day."""
+    free: dict[tuple[str, str | None], list[ModelEntrant]] = {}
+    for entrant in entrants:
+        if (retires := entrant.listed.retires) and retires <= (until or date.min):
+            yield f"{entrant.model} may be withdrawn after {retires}, before {entrant.name} has finished playing."
+        if entrant.model.endswith(":free"):
+            free.setdefault((entrant.base, entrant.key_setting), []).append(entrant)
+    for sharing in free.values():
+        calls = sum(ceil(24 * days / entrant.every_hours) for entrant in sharing)
+        if calls > (allowed := listing.free_calls_a_day(sharing[0])):
+            yield (
+                f"{', '.join(entrant.name for entrant in sharing)} will make {calls:,} free calls in a day, and the "
+                f"whole account is allowed {allowed:,}. Enter fewer free models, slow them with --field-every, "
+                "or buy credit, which raises the allowance."
             )
-
-
-def _refused(assignment: Assignment) -> BadInput:
-    setting = assignment.key_setting
-    what = f"refused the key in {setting}. Paste it again" if setting else f"needs a key. Set {choice.KEY}"
-    return BadInput(f"The field's server, {assignment.base}, {what}.")

@@ -1,36 +1,36 @@
 """The field's machines as folders, and who else gets a seat beside them."""
 
-import json
 import re
 from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
 from app.installation.home import default_path
-from app.machines.field.choice import Field, load_field
+from app.machines.models.entrants import Entrants
 from app.system.errors import BadInput
 from app.system.files import bundled, decode_text, durable_file
 
 SEATS = 5
 MAX_PROMPT_BYTES = 50_000
 _PROGRAM = Path(__file__).with_name("program")
-_MANIFEST = b"""command = ["python", "agent.py"]
-description = "A language model, under the prompt that the whole field shares. It makes every decision."
-"""
+_DESCRIPTIONS = (
+    "A language model, under the prompt that the whole field shares. It makes every decision.",
+    "A language model, under a prompt that the operator wrote. It makes every decision.",
+)
 
 
 def cache_folder() -> Path:
     return default_path("practice").expanduser().resolve().with_name("field")
 
 
-def prompt_of(field: Field) -> str:
-    """With its placeholders checked."""
+def prompt_in(file: Path | None) -> str:
+    """With its placeholders checked. None is the standard prompt."""
     from app.machines.field.program.agent import PLACEHOLDER, PLACEHOLDERS
 
-    path = field.prompt_file or _PROGRAM / "prompt.txt"
+    path = file or _PROGRAM / "prompt.txt"
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_PROMPT_BYTES + 1)
+        with path.open("rb") as opened:
+            data = opened.read(MAX_PROMPT_BYTES + 1)
     except OSError as error:
         raise BadInput(f"The field's prompt, {path}, can't be read: {error.strerror}.") from None
     if len(data) > MAX_PROMPT_BYTES:
@@ -45,13 +45,15 @@ def prompt_of(field: Field) -> str:
     return prompt
 
 
-def files_of(field: Field) -> dict[str, bytes]:
-    """The same for every model, so the prompt and the pace are part of each machine's hash."""
+def files_of(prompt_file: Path | None, every_hours: int) -> dict[str, bytes]:
+    """The prompt and the pace are in the machine's folder, and so are part of its hash."""
+    prompt = prompt_in(prompt_file)
+    description = _DESCRIPTIONS[prompt != prompt_in(None)]
+    manifest = f'command = ["python", "agent.py"]\ndescription = "{description}"\nevery_hours = {every_hours}\n'
     return {
         "agent.py": (_PROGRAM / "agent.py").read_bytes(),
-        "agent.toml": _MANIFEST,
-        "field.json": json.dumps({"every_hours": field.every_hours}).encode(),
-        "prompt.txt": prompt_of(field).encode(),
+        "agent.toml": manifest.encode(),
+        "prompt.txt": prompt.encode(),
     }
 
 
@@ -67,17 +69,25 @@ def write_folder(folder: Path, files: dict[str, bytes]) -> Path:
     return folder
 
 
-def seated(others: Sequence[Path]) -> list[Path]:
+def field_folders(entrants: Entrants) -> list[Path]:
+    """One for each entrant that runs the field's program, to `enrol` with `models_of(entrants)`."""
+    folders = []
+    for entrant in (each for each in entrants.values() if each.in_field):
+        files = files_of(entrant.prompt_file, entrant.every_hours)
+        root = cache_folder() / sha256(b"\0".join(files.values())).hexdigest()[:16]
+        folders.append(write_folder(root / entrant.name, files))
+    return folders
+
+
+def seated(others: Sequence[Path], entrants: Entrants) -> list[Path]:
     """The field's machines beside `others`, of which house machines keep only the seats that are left of five."""
-    field = load_field()
-    if not field.models:
+    if not (field := field_folders(entrants)):
         return list(others)
-    files, taken = files_of(field), {name.lower() for name in field.models}
+    taken = {folder.name.lower() for folder in field}
     house = [folder for folder in others if folder.resolve().parent == bundled("agents")]
-    guests = [folder for folder in others if folder not in house]
-    if twin := next((folder for folder in guests if folder.name.lower() in taken), None):
+    added = [folder for folder in others if folder not in house]
+    if twin := next((folder for folder in added if folder.name.lower() in taken), None):
         raise BadInput(f"{twin} has the name of one of the field's machines. Rename the folder.")
-    root = cache_folder() / sha256(b"\0".join(files.values())).hexdigest()[:16]
-    entered = [*(write_folder(root / name, files) for name in field.models), *guests]
+    entered = [*field, *added]
     entered += [folder for folder in house if folder.name not in taken][: max(SEATS - len(entered), 0)]
     return sorted(entered, key=lambda folder: folder.name)

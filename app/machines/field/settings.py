@@ -1,4 +1,4 @@
-"""The settings behind `Field`."""
+"""The settings that name the field."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,4 +13,4 @@ class FieldSettings(Section):
     field_url: str | None = None
     field_key: Annotated[str | None, Field(repr=False)] = None
     field_prompt: Path | None = None
-    field_every: Annotated[int, Field(ge=1, le=168)] = 1
+    field_every: Annotated[int | None, Field(ge=1, le=168)] = None

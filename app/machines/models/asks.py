@@ -6,10 +6,11 @@ A conversation is a blob, format 1: one JSON object with sorted keys.
      "messages":[{"content":"Buy?","role":"user"}],"model":"m","number":0,"provider":"openai","request":"<hash>",
      "schema":null,"served_by":"m-2025","temperature":null,"text":"No.","truncated":false}
 
-If the provider showed the model's thinking, there is also a `reasoning`.
+A call that was made also has `sent`, which is all else that went with the messages. It may have the `host` that served
+it, the model's `reasoning`, and the `citations` of a model that searched.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from hashlib import sha256
@@ -25,8 +26,12 @@ MAX_ASKS = 256  # an hour
 MAX_REFUSED_ASKS = 3  # an hour; later asks are neither sent nor recorded
 MAX_REFUSED_ASK_BYTES = 500  # that are kept whole
 MAX_ASK_BYTES = 200_000
+CUT_OFF = "the reply was cut off"
 _MAX_NESTING = 32
 _SORTED = msgspec.json.Encoder(order="sorted")
+
+Cause = Literal["key", "credit", "no_model", "context", "effort", "tool", "unreachable", "too_slow", "rate", "budget"]
+"""Of a failed call, where there is a remedy to name."""
 
 
 class BadAsk(Exception):
@@ -83,6 +88,9 @@ class Conversation(msgspec.Struct, frozen=True, kw_only=True):
     truncated: bool = False
     estimated: bool = False  # the provider did not count the tokens
     reasoning: str | msgspec.UnsetType = msgspec.UNSET
+    host: str | msgspec.UnsetType = msgspec.UNSET
+    sent: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+    citations: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
 
 
 @dataclass(frozen=True)
@@ -98,9 +106,17 @@ class Completion:
     estimated: bool = False
     unaccounted: bool = False  # the call was cut off, so it counts as the most that it could cost
     for_operator: str | None = None  # the provider's own words, less the key
-    needs_operator: bool = False  # it will go on failing until someone acts
+    cause: Cause | None = None
     reasoning: str | None = None
     cost: Decimal | None = None  # in dollars, if the provider reported it
+    host: str | None = None
+    sent: dict[str, Any] | None = None
+    citations: tuple[str, ...] = ()
+
+    @property
+    def needs_operator(self) -> bool:
+        """It will go on failing until someone acts."""
+        return self.cause in ("key", "credit", "no_model", "context", "effort", "tool")
 
 
 @dataclass(frozen=True)
@@ -109,6 +125,12 @@ class Outcome:
     error: str | None
     call: ModelCall
     blob: Blob
+    cut_off: bool = False  # the model ran out of tokens
+    completion: Completion | None = field(default=None, repr=False)  # of a call just made; not for the public
+
+    @classmethod
+    def of(cls, said: Conversation, call: ModelCall, blob: Blob, completion: Completion | None = None) -> "Outcome":
+        return cls(None if said.error else said.text, said.error, call, blob, said.truncated, completion)
 
 
 def parse_request(line: bytes) -> Request:
@@ -131,6 +153,9 @@ def outcome(ask: Ask, completion: Completion, cost: Decimal | None = None, *, se
     """An ask that cost nothing and got no answer is kept by its hash alone, or a machine could fill the ledger."""
     request, free = ask.request, not (completion.input_tokens or completion.output_tokens)
     sent = sent and not (completion.error and free and len(request.encoded) > MAX_REFUSED_ASK_BYTES)
+    # Withheld here, so that no SDK of any release can trade on a draft. Only an ask for a short text expects the cut.
+    is_withheld = completion.truncated and (request.schema is not None or request.max_tokens is None)
+    error = completion.error or (CUT_OFF if is_withheld else None)
     conversation = Conversation(
         machine=ask.machine,
         hour=ask.hour,
@@ -143,11 +168,14 @@ def outcome(ask: Ask, completion: Completion, cost: Decimal | None = None, *, se
         max_tokens=request.max_tokens,
         schema=request.schema if sent else None,
         text=completion.text,
-        error=completion.error,
+        error=error,
         served_by=completion.served_by,
         truncated=completion.truncated,
         estimated=completion.estimated,
         reasoning=completion.reasoning or msgspec.UNSET,
+        host=completion.host or msgspec.UNSET,
+        sent=completion.sent or msgspec.UNSET,
+        citations=completion.citations or msgspec.UNSET,
     )
     blob = Blob("conversation", _SORTED.encode(conversation))
     call = ModelCall(
@@ -155,14 +183,14 @@ def outcome(ask: Ask, completion: Completion, cost: Decimal | None = None, *, se
         input_tokens=completion.input_tokens,
         output_tokens=completion.output_tokens,
         cost=cost,
-        error=completion.error,
+        error=error,
     )
-    return Outcome(completion.text, completion.error, call, blob)
+    return Outcome.of(conversation, call, blob, completion)
 
 
 def was_refused(call: ModelCall) -> bool:
     return call.error is not None and not (call.input_tokens or call.output_tokens)
 
 
-def not_sent(ask: Ask, error: str) -> Outcome:
-    return outcome(ask, Completion(error=error), Decimal(0), sent=False)
+def not_sent(ask: Ask, error: str, cause: Cause | None = None) -> Outcome:
+    return outcome(ask, Completion(error=error, cause=cause), Decimal(0), sent=False)

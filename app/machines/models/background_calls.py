@@ -8,8 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from app.machines.models.asks import Ask, Completion, Outcome, outcome
-from app.machines.models.assignments import MAX_TIMEOUT_SECONDS
 from app.machines.models.broker import Broker
+from app.machines.models.entrants import MAX_TIMEOUT_SECONDS
 from app.rules.book import STANDARD
 
 _OVERRUN_SECONDS = 2.0  # a broker keeps its own time; this is for one that hangs

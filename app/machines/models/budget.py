@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from app.machines.models.assignments import Assignment
+from app.machines.models.entrants import ModelEntrant
 from app.system.files import write_durably
 
 LOW_SHARE = Decimal("0.8")
@@ -21,6 +21,7 @@ class Spent(msgspec.Struct, kw_only=True):
     dollars: Decimal = Decimal(0)
     alerts: list[str] = []  # those raised today
     lost: bool = False  # the record was damaged, so the day counts as spent
+    served: dict[str, str] = {}  # by model, the name under which it last answered, on whatever day
 
 
 class Budget:
@@ -39,10 +40,10 @@ class Budget:
                 logging.getLogger(__name__).error("%s can't be read, so today's budget counts as spent.", self._file)
                 self._spent = Spent(day=day, lost=True)
         if self._spent is None or self._spent.day < day:
-            self._spent = Spent(day=day)
+            self._spent = Spent(day=day, served=self._spent.served if self._spent else {})
         return self._spent
 
-    def passed(self, day: date, caps: Assignment, tokens: int, dollars: Decimal) -> str | None:
+    def passed(self, day: date, caps: ModelEntrant, tokens: int, dollars: Decimal) -> str | None:
         """The cap that one more call of this size could pass."""
         spent = self.on(day)
         if spent.lost or spent.calls + 1 > caps.daily_calls:
@@ -51,7 +52,7 @@ class Budget:
             return "tokens"
         return "dollars" if spent.dollars + dollars > caps.dollar_cap else None
 
-    def running_low(self, day: date, caps: Assignment) -> str | None:
+    def running_low(self, day: date, caps: ModelEntrant) -> str | None:
         spent = self.on(day)
         for used, cap, unit in (
             (spent.calls, caps.daily_calls, "calls"),
@@ -66,6 +67,14 @@ class Budget:
         spent = self.on(day)
         spent.calls, spent.tokens, spent.dollars = spent.calls + calls, spent.tokens + tokens, spent.dollars + dollars
         self._save()
+
+    def served_before(self, day: date, model: str, served_by: str) -> str | None:
+        """Remembers `served_by` for the next time."""
+        served = self.on(day).served
+        before, served[model] = served.get(model), served_by
+        if before != served_by:
+            self._save()
+        return before
 
     def is_first(self, day: date, alert: str) -> bool:
         """True once a day for each kind of alert."""

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 import msgspec
 
-from app.machines.models import dialects
-from app.machines.models.asks import Completion, Request
-from app.machines.models.assignments import Assignment
+from app.machines.models import completions, dialects, price_table
+from app.machines.models.adapting import Adapted, refuses_effort, says_too_long
+from app.machines.models.asks import Cause, Completion, Request
+from app.machines.models.entrants import ModelEntrant
 from app.system.blanking import blanked
 from app.system.bounded_http import BoundedHttp, NoReply, NotSent, TooLarge, TooSlow
 from app.system.retries import retry
@@ -20,21 +22,19 @@ from app.system.text import printable
 MAX_REPLY_BYTES = 4 << 20
 RETRY_SECONDS = (1.0, 3.0)  # unless the provider says how long to wait
 _NO_CREDIT = re.compile(r"insufficient_quota|credit.balance|spend.limit")
+_BAD_KEY = re.compile(r"(?i)api.key.(not valid|expired|invalid)|(incorrect|invalid|valid) api.key")  # Gemini's is a 400
+_SECRET_FIELD = re.compile(r"(?i)(^|[_-])(api_?key|key|secret|password|token|authorization)$")
 _NOT_A_REPLY = Completion(error="the provider's reply can't be read", unaccounted=True)
 
 
-_Attempt = tuple[Completion, bool]
-"""With whether another may go better."""
-
-
 class Client:
-    def __init__(self, assignment: Assignment) -> None:
-        self.assignment = assignment
-        self._quirks: set[dialects.Quirk] = set()
+    def __init__(self, entrant: ModelEntrant) -> None:
+        self.entrant = entrant
+        self._adapted = Adapted.at_first(entrant)  # as of the last call that worked
         self._asked_pause: float | None = None
 
     def complete(self, request: Request, max_tokens: int, key: str | None, seconds: float) -> Completion:
-        until, quirks = time.monotonic() + seconds, set(self._quirks)
+        until, adapted = time.monotonic() + seconds, self._adapted
         attempts: list[Completion] = []
 
         def pauses() -> Iterator[float]:
@@ -44,64 +44,83 @@ class Client:
                     return
                 yield pause
 
-        with closing(BoundedHttp(direct=self.assignment.is_local)) as http:
+        def attempt() -> bool:
+            """Whether another may go better. A refused request goes again at once, in a form that may be taken."""
+            nonlocal adapted
+            while True:
+                call = dialects.call_for(self.entrant, request, max_tokens, adapted)
+                body = dialects.body(self.entrant, call, adapted)
+                completion, status, words = self._post(http, call, body, key, until)
+                attempts.append(replace(completion, sent=_public(dialects.besides_the_ask(body, call))))
+                if status == 200:
+                    self._learn(adapted, call, completion)
+                may_adapt = 400 <= status < 500 and not is_bad_key(status, words)
+                changed = adapted.after(self.entrant, call, status, words) if may_adapt else None
+                if changed is None or changed == adapted:
+                    return completion.cause == "unreachable" or status in (408, 409, 429) or status >= 500
+                adapted = changed
 
-            def attempt() -> bool:
-                completion, may_go_better = self._attempt(http, request, max_tokens, key, quirks, until)
-                attempts.append(completion)
-                return may_go_better
-
+        with closing(BoundedHttp(direct=self.entrant.is_local)) as http:
             retry(attempt, pauses(), time.sleep, failed=bool)
         done = _billed_together(attempts)
-        text, reasoning, served_by = (_without(key, each) for each in (done.text, done.reasoning, done.served_by))
-        return replace(done, text=text, reasoning=reasoning, served_by=served_by)
+        host = done.host or (None if done.error and not done.input_tokens else price_table.public_host(self.entrant))
+        shown = {"text": done.text, "reasoning": done.reasoning, "served_by": done.served_by, "host": host}
+        blank: dict[str, Any] = {name: _without(key, text) for name, text in shown.items()}
+        return replace(done, citations=tuple(_without(key, each) or "" for each in done.citations), **blank)
 
-    def _attempt(
-        self,
-        http: BoundedHttp,
-        request: Request,
-        max_tokens: int,
-        key: str | None,
-        quirks: set[dialects.Quirk],
-        until: float,
-    ) -> _Attempt:
-        """A request that is refused as invalid is sent again at once, in a form that the server may take."""
-        assignment, self._asked_pause = self.assignment, None
-        body = dialects.body(assignment, request, max_tokens, quirks)
-        content = msgspec.json.encode(body)
+    def _post(
+        self, http: BoundedHttp, call: dialects.Call, body: dict[str, Any], key: str | None, until: float
+    ) -> tuple[Completion, int, str]:
+        """With the status, which is 0 where no other form of the call can help, and the words of a refusal."""
+        entrant, content, self._asked_pause = self.entrant, msgspec.json.encode(body), None
         try:
             reply = http.send(
-                assignment.endpoint,
+                entrant.endpoint,
                 seconds=max(until - time.monotonic(), 0.001),
                 max_bytes=MAX_REPLY_BYTES,
                 post=content,
-                headers=dialects.headers(assignment, key) | {"content-type": "application/json"},
+                headers=dialects.headers(entrant, key) | {"content-type": "application/json"},
             )
-        except NotSent as error:
-            return Completion(error="the provider can't be reached", for_operator=_without(key, str(error))), True
-        except TooSlow:
-            return Completion(error="the model did not answer in time", unaccounted=True), False
-        except TooLarge:
-            return _NOT_A_REPLY, False
-        except NoReply:
-            return Completion(error="the connection to the provider was lost", unaccounted=True), False
-        status = reply.status
+        except NoReply as error:
+            return _unanswered(error, key), 0, ""
+        if reply.status == 200 and (completion := completions.read(entrant, call, reply.body, len(content))):
+            return completion, 200, ""
+        status = _status_inside(reply.body) if reply.status == 200 else reply.status
         if status == 200:
-            if completion := dialects.read(assignment, reply.body, len(content)):
-                self._quirks = quirks | {"no_schema"} if dialects.ignored_schema(request, completion) else quirks
-                return completion, False
-            if (status := _status_inside(reply.body)) == 200:
-                return _NOT_A_REPLY, False
+            return _NOT_A_REPLY, 0, ""
         words = _without(key, reply.body.decode(errors="replace")) or ""
-        failure = dialects.with_usage(_failure(status, words), reply.body)
-        if failure.needs_operator:
-            return failure, False
-        if status in (400, 422) and (quirk := dialects.quirk_shown(body, words)) and quirk not in quirks:
-            quirks.add(quirk)
-            return self._attempt(http, request, max_tokens, key, quirks, until)
         pause = reply.headers.get("retry-after", "")
         self._asked_pause = float(pause) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", pause) else None
-        return failure, status in (408, 409, 429) or status >= 500
+        failure = _failure(status, words, refuses_effort(entrant, call, words))
+        return completions.with_usage(failure, reply.body), 0 if failure.cause == "credit" else status, words
+
+    def _learn(self, adapted: Adapted, call: dialects.Call, completion: Completion) -> None:
+        if completion.cause is None and not completion.estimated:
+            adapted = adapted.counted(call, completion.input_tokens)
+        no_schema = adapted.no_schema or completions.ignored_schema(call, completion)
+        self._adapted = replace(adapted, no_schema=no_schema, context_given=call.context_tokens or 0)
+
+
+def _unanswered(error: NoReply, key: str | None) -> Completion:
+    if isinstance(error, NotSent):
+        words = _without(key, str(error))
+        return Completion(error="the provider can't be reached", cause="unreachable", for_operator=words)
+    if isinstance(error, TooSlow):
+        return Completion(error="the model did not answer in time", cause="too_slow", unaccounted=True)
+    if isinstance(error, TooLarge):
+        return _NOT_A_REPLY
+    return Completion(error="the connection to the provider was lost", unaccounted=True)
+
+
+def _public(fields: Any) -> Any:
+    """Release 1.1.0 published no `extra`, so that of a season in play may hold a secret."""
+    if not isinstance(fields, dict):
+        return fields
+    return {name: "[secret]" if _SECRET_FIELD.search(name) else _public(value) for name, value in fields.items()}
+
+
+def holds_secret(extra: dict[str, Any]) -> bool:
+    return bool(_public(extra) != extra)
 
 
 def _billed_together(attempts: list[Completion]) -> Completion:
@@ -125,20 +144,33 @@ def _status_inside(data: bytes) -> int:
     return code if isinstance(code, int) and 400 <= code < 600 else 200
 
 
-def _failure(status: int, words: str) -> Completion:
+def is_bad_key(status: int, words: str) -> bool:
+    return status == 401 or (status == 400 and _BAD_KEY.search(words) is not None)
+
+
+def _failure(status: int, words: str, is_the_effort: bool) -> Completion:
     """What a provider says can name the account, so only the operator is shown it."""
-    if status in (401, 403):  # these replies quote part of the key
-        return Completion(error=f"the provider refused the key or the request (HTTP {status})", needs_operator=True)
+    if is_bad_key(status, words):  # these replies quote part of the key
+        expired = "the key has expired" if "expired" in words else None
+        return Completion(error=f"the provider refused the key (HTTP {status})", cause="key", for_operator=expired)
+    cause: Cause | None
     if status == 402 or _NO_CREDIT.search(words):
-        error, lasting = "the provider's account is out of credit", True
+        error, cause = "the provider's account is out of credit", "credit"
+    elif status == 403:
+        error, cause = "the provider refused the key or the request", "key"
     elif status == 404 or status < 400:
-        error, lasting = "the provider has no such model or address", True
+        error, cause = "the provider has no such model or address", "no_model"
     elif status == 429:
-        error, lasting = "the provider is limiting the rate of calls", False
+        error, cause = "the provider is limiting the rate of calls", "rate"
+    elif status >= 500:
+        error, cause = "the provider failed", None
+    elif says_too_long(status, words):
+        error, cause = "the ask has more tokens than the server takes", "context"
     else:
-        error, lasting = "the provider failed" if status >= 500 else "the provider rejected the request", False
-    shown = printable(" ".join(words[:2000].split()), "")[:300]
-    return Completion(error=f"{error} (HTTP {status})", for_operator=shown, needs_operator=lasting)
+        error, cause = "the provider rejected the request", "effort" if is_the_effort else None
+    quotes_the_key = status == 403 and "key" in words.lower()
+    shown = None if quotes_the_key else printable(" ".join(words[:2000].split()), "")[:300]
+    return Completion(error=f"{error} (HTTP {status})", cause=cause, for_operator=shown)
 
 
 def _without(key: str | None, text: str | None) -> str | None:

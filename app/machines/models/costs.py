@@ -6,11 +6,12 @@ from decimal import Decimal
 from math import ceil
 
 from app.ledger.store import Store
-from app.machines.models.assignments import Assignment, heading, models_file
+from app.machines.models.entrants import ModelEntrant
+from app.machines.models.models_file import models_file
 from app.machines.models.recorded import calls_of
 
-TYPICAL_INPUT_TOKENS = 1500
-TYPICAL_OUTPUT_TOKENS = 300
+TYPICAL_INPUT_TOKENS = 2000
+TYPICAL_OUTPUT_TOKENS = 400
 THINKING_TOKENS = 3000
 
 
@@ -18,7 +19,7 @@ THINKING_TOKENS = 3000
 class Estimate:
     """Dollars are None for a model with no prices."""
 
-    calls: int  # at one an hour
+    calls: int  # at its pace
     dollars: Decimal | None
     most_calls: int  # that the caps allow
     most_dollars: Decimal | None
@@ -33,47 +34,48 @@ class Spending:
     errors: Counter[str] = field(default_factory=Counter)
 
 
-def estimate(assignment: Assignment, days: int, *, from_midnight: bool = True, every_hours: int = 1) -> Estimate:
+def estimate(entrant: ModelEntrant, days: int, *, from_midnight: bool = True) -> Estimate:
     """Budgets go by the UTC day, and a season that starts at another hour touches one more of those."""
     budgets = days + (not from_midnight)
     calls, most_calls = (
-        min(ceil(24 * days / every_hours), assignment.daily_calls * days),
-        assignment.daily_calls * budgets,
+        min(ceil(24 * days / entrant.every_hours), entrant.daily_calls * days),
+        entrant.daily_calls * budgets,
     )
-    one = assignment.cost(TYPICAL_INPUT_TOKENS, min(TYPICAL_OUTPUT_TOKENS, assignment.max_tokens))
+    one = entrant.cost(TYPICAL_INPUT_TOKENS, min(TYPICAL_OUTPUT_TOKENS, entrant.max_tokens))
     if one is None:
         return Estimate(calls, None, most_calls, None)
-    dearest = max(assignment.cost(assignment.daily_tokens, 0) or 0, assignment.cost(0, assignment.daily_tokens) or 0)
-    most = Decimal(min(assignment.dollar_cap, dearest)) * budgets
+    dearest = max(entrant.cost(entrant.daily_tokens, 0) or 0, entrant.cost(0, entrant.daily_tokens) or 0)
+    most = Decimal(min(entrant.dollar_cap, dearest)) * budgets
     return Estimate(calls, min(one * calls, most), most_calls, most)
 
 
-def outlook(name: str, assignment: Assignment, days: int, *, from_midnight: bool, every_hours: int) -> list[str]:
+def outlook(entrant: ModelEntrant, days: int, *, from_midnight: bool) -> list[str]:
     """What a season may cost, and a warning if the caps would stop a reasoning model before the day is out."""
-    guess = estimate(assignment, days, from_midnight=from_midnight, every_hours=every_hours)
+    name, every_hours = entrant.name, entrant.every_hours
+    guess = estimate(entrant, days, from_midnight=from_midnight)
     thought = THINKING_TOKENS + TYPICAL_OUTPUT_TOKENS
-    one = assignment.cost(TYPICAL_INPUT_TOKENS, thought)
+    one = entrant.cost(TYPICAL_INPUT_TOKENS, thought)
     pace = "one an hour" if every_hours == 1 else f"one every {every_hours} hours"
-    about, most = "at no stated price", f" and {assignment.daily_tokens * days:,} tokens"
+    about, most = "at no stated price", f" and {entrant.daily_tokens * days:,} tokens"
     if one is not None and guess.dollars is not None and guess.most_dollars is not None:
         dearer = min(one * guess.calls, guess.most_dollars)
         about = f"about ${guess.dollars:,.2f}, or ${dearer:,.2f} if it thinks for {THINKING_TOKENS:,} tokens each time"
         most = f" and ${guess.most_dollars:,.2f}"
     lines = [
-        f"Estimate for {name} ({assignment.model}): {guess.calls:,} calls at {pace}, {about}. "
+        f"Estimate for {name} ({entrant.model}): {guess.calls:,} calls at {pace}, {about}. "
         f"Its caps allow at most {guess.most_calls:,} calls{most}."
     ]
     allowed = {
-        "max_tokens": 0 if assignment.max_tokens < thought else 24,
-        "daily_calls": assignment.daily_calls,
-        "daily_tokens": assignment.daily_tokens // (TYPICAL_INPUT_TOKENS + thought),
-        "daily_dollars": int(assignment.dollar_cap // one) if one else 24,
+        "max_tokens": 0 if entrant.max_tokens < thought else 24,
+        "daily_calls": entrant.daily_calls,
+        "daily_tokens": entrant.daily_tokens // (TYPICAL_INPUT_TOKENS + thought),
+        "daily_dollars": int(entrant.dollar_cap // one) if one else 24,
     }
     cap, wanted = min(allowed, key=lambda each: allowed[each]), ceil(24 / every_hours)
     if allowed[cap] < wanted:
         lines.append(
             f"warning: if {name} thinks for {THINKING_TOKENS:,} tokens, its `{cap}` lets it answer only "
-            f"{allowed[cap]} of a day's {wanted} asks. Raise that under {heading(name)} in {models_file()}."
+            f"{allowed[cap]} of a day's {wanted} asks. Raise that under {entrant.heading} in {models_file()}."
         )
     return lines
 

@@ -113,7 +113,7 @@ class JournalBroker:
         self._answered |= said.error is None
         if isinstance(self._provider, ProviderBroker):
             self._provider.charge_earlier(ask, call)
-        return Outcome(said.text, said.error, call, Blob("conversation", row[1]))
+        return Outcome.of(said, call, Blob("conversation", row[1]))
 
     def _call(self, key: str, ask: Ask) -> Outcome:
         outcome = self._provider.answer(ask)
@@ -133,4 +133,4 @@ class JournalBroker:
         return outcome
 
     def _given_up(self) -> CheckFailed:
-        return CheckFailed(f"{self._last_failure}. Run `league doctor`, then this command again: it will resume.")
+        return CheckFailed(f"{self._last_failure}. Run `league field check`, then this command again: it will resume.")

@@ -47,5 +47,5 @@ class RecordedBroker:
                 if conversation.request == as_then.hash:
                     calls.remove(call)
                     free = msgspec.structs.replace(call, cost=Decimal(0))
-                    return Outcome(conversation.text, conversation.error, free, blob)
+                    return Outcome.of(conversation, free, blob)
         return not_sent(ask, NOT_RECORDED)

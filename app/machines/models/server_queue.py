@@ -1,10 +1,14 @@
-"""Different models on one local server, called one at a time: side by side, all might miss the deadline."""
+"""The calls in flight on each server. Different models on one local server, side by side, might all miss the hour."""
 
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+
+from app.machines.models.entrants import Entrants, ModelEntrant
 
 GATHER_SECONDS = 1.0  # for the hour's other asks to arrive, so that being quick to ask wins nothing
 
@@ -13,41 +17,51 @@ class TooLate(Exception):
     pass
 
 
+@dataclass
+class Turn:
+    seconds: float | None  # that it may take, leaving time for those that wait. None is no limit
+    ran_out: bool = False  # for the caller to set
+
+
 class ServerQueue:
     """First asks go before second ones. Among those, the machine that has had least of the server's time goes first.
 
-    So a quick model is always heard, and slow ones that don't all fit in the hour miss it equally often.
+    A turn leaves each machine that waits the time that it last needed, or an equal share. So a quick model is always
+    heard, whatever another does, and slow ones that don't all fit in the hour miss it equally often.
     """
 
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._waiting: dict[str, int] = {}  # the number of each one's ask
+    def __init__(self, width: int = 1) -> None:
+        self._width, self._in_flight, self._closed = width, 0, False
+        self._changed, self._tickets = threading.Condition(), count()
+        self._waiting: dict[int, tuple[str, int]] = {}  # by ticket: the machine, and the number of its ask
         self._used: Counter[str] = Counter()  # milliseconds
-        self._busy = self._closed = False
+        self._needed: dict[str, float] = {}  # seconds; 0 for one that ran out of time, as no share would do
 
     @contextmanager
-    def turn(self, machine: str, number: int, seconds: float | None) -> Iterator[None]:
-        """`seconds` is how long it can wait. Without a limit, as in a replay, the order changes nothing."""
-        until = None if seconds is None else time.monotonic() + seconds
+    def turn(self, machine: str, number: int, until: float | None, least_seconds: float = 0) -> Iterator[Turn]:
+        """`until` is the deadline, by `time.monotonic`. Without one, as in a replay, the order changes nothing."""
         with self._changed:
-            self._waiting[machine] = number
+            self._waiting[ticket := next(self._tickets)] = machine, number
             try:
-                if seconds is not None and not number:
-                    self._changed.wait_for(lambda: self._closed, min(GATHER_SECONDS, seconds / 10))
-                left = None if until is None else until - time.monotonic()
-                if not self._changed.wait_for(lambda: self._closed or self._is_next(machine), left) or self._closed:
+                if until is not None:
+                    self._changed.wait_for(lambda: self._closed, min(GATHER_SECONDS, (until - time.monotonic()) / 10))
+                left = None if until is None else until - time.monotonic() - least_seconds
+                if not self._changed.wait_for(lambda: self._closed or self._is_next(ticket), left) or self._closed:
                     raise TooLate
-                self._busy = True
+                self._in_flight += 1
             finally:
-                del self._waiting[machine]
+                del self._waiting[ticket]
                 self._changed.notify_all()
-        began = time.monotonic()
+            began = time.monotonic()
+            turn = Turn(None if until is None else self._share_of(until - began))
         try:
-            yield
+            yield turn
         finally:
             with self._changed:
-                self._used[machine] += round(1000 * (time.monotonic() - began))
-                self._busy = False
+                took = time.monotonic() - began
+                self._used[machine] += round(1000 * took)
+                self._needed[machine] = 0 if turn.ran_out else took
+                self._in_flight -= 1
                 self._changed.notify_all()
 
     def close(self) -> None:
@@ -56,7 +70,39 @@ class ServerQueue:
             self._closed = True
             self._changed.notify_all()
 
-    def _is_next(self, machine: str) -> bool:
-        return not self._busy and machine == min(
-            self._waiting, key=lambda name: (self._waiting[name], self._used[name], name)
-        )
+    def _share_of(self, seconds: float) -> float:
+        equal = seconds / (len(self._waiting) + 1)
+        needed = (self._needed.get(machine, equal) for machine, _ in self._waiting.values())
+        return seconds - sum(min(2 * each + 2 * GATHER_SECONDS, equal) for each in needed if each) / self._width
+
+    def _is_next(self, ticket: int) -> bool:
+        def place(each: int) -> tuple[int, int, int]:
+            machine, number = self._waiting[each]
+            return number, self._used[machine], each
+
+        return self._in_flight < self._width and ticket == min(self._waiting, key=place)
+
+
+class ServerQueues:
+    """One for each server. Brokers that share it share each server's calls in flight."""
+
+    def __init__(self, width: int | None = None) -> None:
+        """With a `width`, every server has up to that many calls in flight, but for those that `take_turns`."""
+        self._width = width
+        self._queues: dict[str, ServerQueue] = {}
+
+    def of(self, entrant: ModelEntrant, every: Entrants) -> ServerQueue | None:
+        width = 1 if takes_turns(entrant, every) and (self._width is None or entrant.take_turns) else self._width
+        return None if width is None else self._queues.setdefault(entrant.base, ServerQueue(width))
+
+    def close(self) -> None:
+        for queue in list(self._queues.values()):
+            queue.close()
+
+
+def takes_turns(entrant: ModelEntrant, every: Entrants) -> bool:
+    """A server can answer several calls to one model together, but must swap between different models."""
+    if entrant.take_turns is not None:
+        return entrant.take_turns
+    shared = any(other.base == entrant.base and other.model != entrant.model for other in every.values())
+    return entrant.is_local and shared

@@ -229,7 +229,7 @@ class ProcessPool:
         replies.blobs.append(outcome.blob)
         if self._patience:
             turn.deadline += time.monotonic() - call.placed_at
-        turn.process.send(messages.answer(outcome.text, outcome.error))
+        turn.process.send(messages.answer(outcome.text, outcome.error, cut_off=outcome.cut_off))
 
     def _fail(self, turn: _Turn, fault: Misbehaved) -> None:
         turn.result = fault

@@ -2,11 +2,10 @@
 
 import difflib
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 
 from app.installation import environment
@@ -20,11 +19,15 @@ from app.ledger.league import League
 from app.ledger.lock import RefereeLock
 from app.ledger.store import Store
 from app.machines.enrolment.next_roster import folders_for, unchanging
-from app.machines.enrolment.roster import enrol
+from app.machines.enrolment.roster import Roster, enrol
 from app.machines.enrolment.usable import enrol_usable
+from app.machines.field.check import refusal
+from app.machines.field.entries import NO_FLAGS, FieldFlags, read_entrants
 from app.machines.field.folders import seated
 from app.machines.field.settings import FieldSettings
-from app.machines.models.assignments import assigned_models, key_settings, load_assignments
+from app.machines.models.entrants import Entrants, models_of
+from app.machines.models.listing import with_listings
+from app.machines.models.models_file import key_settings
 from app.machines.sandbox.settings import MachineSettings
 from app.market.base import coin_list
 from app.mirror.doubt.settings import DoubtSettings
@@ -66,6 +69,11 @@ class Launch:
     agents: Path | None = None
     trial: bool = False
     no_sandbox: bool = False
+    field: FieldFlags = NO_FLAGS
+
+    def entrants(self) -> Entrants:
+        """As the flags, the settings and the models file have them now."""
+        return read_entrants(self.field)
 
     def operations(self) -> OperationSettings:
         settings = OperationSettings.load()
@@ -84,20 +92,23 @@ class Launch:
     def public_url(self) -> str | None:
         return None if self.trial else without_credentials(Settings.load().public_url or "") or None
 
-    def plan(self, start: datetime) -> Plan:
-        """From the roster and the settings as they are now."""
+    def plan(self, start: datetime, *, offline: bool = False) -> Plan:
+        """From the roster and the settings as they are now. Unless `offline`, it reads the models' servers' lists."""
         settings, operations = Settings.load(), OperationSettings.load()
         secret = [self.home.path, operations.second_copy, operations.backup_folder]
-        enrol_these = partial(
-            enrol,
-            rules=operations.rules,
-            models=assigned_models(),
-            no_sandbox=self.no_sandbox,
-            private=list(filter(None, secret)),
-            notify=log.info,
-        )
+        entrants = self.entrants() if offline else with_listings(self.entrants())
+        refused = {} if offline else {name: refusal(entrant) for name, entrant in entrants.items()}
+        models, private = models_of(entrants), list(filter(None, secret))
+
+        def enrol_these(folders: Sequence[Path]) -> Roster:
+            if why := next(filter(None, (refused.get(folder.name) for folder in folders)), None):
+                raise BadInput(why)
+            return enrol(
+                folders, operations.rules, models=models, no_sandbox=self.no_sandbox, private=private, notify=log.info
+            )
+
         with unchanging(self.home):
-            roster = enrol_usable(seated(folders_for(self.home, self.agents)), enrol_these)
+            roster = enrol_usable(seated(folders_for(self.home, self.agents, self.field), entrants), enrol_these)
         return Plan(
             mode="trial" if self.trial else "live",
             start=start,
@@ -116,8 +127,7 @@ class Launch:
 
     def check_model_settings(self) -> None:
         """Apart from the others, since a mistake in these must stop neither a season nor the brakes."""
-        FieldSettings.load()
-        load_assignments()
+        self.entrants()
 
     def check_own_settings(self) -> None:
         for section in SECTIONS:

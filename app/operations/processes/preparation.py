@@ -4,15 +4,18 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
+import msgspec
+
 from app.ledger.league import League
-from app.machines.field.check import check_field, try_models
-from app.machines.field.choice import load_field
-from app.machines.models.assignments import entry_for, models_file
+from app.machines.field.check import check_field, warnings
+from app.machines.field.sample import try_models
 from app.machines.models.costs import outlook
-from app.machines.models.listing import priced_assignments
+from app.machines.models.entrants import Entrants, entry_for
+from app.machines.models.listing import with_listing
+from app.machines.models.models_file import models_file
 from app.mirror.files import Files
 from app.mirror.unwatched import may_hold_coins
 from app.operations import opening_summary
@@ -45,8 +48,10 @@ def prepare(launch: Launch, first_hour: datetime | None, address: tuple[str, int
 
         listen(*address).close()
     opening = playing or (plan.opening(0, None) if plan else None)
-    check_models = partial(_check_models, launch, opening)
+    check_models = partial(_check_models, launch, opening, is_new=is_new)
     costs = _wait_for(check_models, clock) if is_new else []
+    if is_new and costs:  # the servers' lists have been read, and a cutoff from one is part of a hash
+        plan = launch.plan(now)
 
     with launch.open_league() as league:
         if first_hour and first_hour > now and read_requests(launch.home).not_before != first_hour:
@@ -61,7 +66,7 @@ def _next_plan(launch: Launch, now: datetime, *, must_go_on: bool) -> Plan | Non
     """A season runs from its snapshots, and the brakes need no machine, so neither stops for the next one's roster."""
     try:
         launch.check_model_settings()
-        return launch.plan(now)
+        return launch.plan(now, offline=True)
     except BadInput as error:
         if not must_go_on:
             raise
@@ -69,11 +74,17 @@ def _next_plan(launch: Launch, now: datetime, *, must_go_on: bool) -> Plan | Non
         return None
 
 
-def _check_models(launch: Launch, opening: SeasonOpen | None) -> list[str]:
+def _check_models(launch: Launch, opening: SeasonOpen | None, *, is_new: bool) -> list[str]:
     """All that calls a model's server. Gives the lines on what the models will cost."""
-    launch.check_model_settings()
-    try_models(check_field())
-    return list(_model_costs(opening)) if opening else []
+    entrants = launch.entrants()
+    if opening is None:
+        return []
+    playing = check_field({each.name: entrants[each.name] for each in opening.machines if each.name in entrants})
+    if is_new:
+        try_models(playing, log.info, opening.coins, live=True)
+    last_day = (opening.start + timedelta(days=opening.rules.days)).date()
+    warned = (f"warning: {warning}" for warning in warnings(playing.values(), until=last_day))
+    return [*_model_costs(opening, entrants), *warned]
 
 
 def _wait_for(check: Callable[[], list[str]], clock: RealClock) -> list[str]:
@@ -123,11 +134,18 @@ def _home_line(launch: Launch) -> str:
     return f"  {'Home':<12} {launch.home.path}{' (a trial: it counts for nothing)' if launch.trial else ''}"
 
 
-def _model_costs(opening: SeasonOpen) -> Iterator[str]:
-    assignments, field = priced_assignments(), load_field()
-    for name, model in ((entrant.name, entrant.model) for entrant in opening.machines if entrant.model):
-        if assignment := entry_for(name, model, assignments):
-            every = field.every_hours if name in field.models else 1
-            yield from outlook(name, assignment, opening.rules.days, from_midnight=False, every_hours=every)
-        else:
-            yield f"warning: {name} entered with {model.name}, which is no longer in the field or in {models_file()}."
+def _model_costs(opening: SeasonOpen, entrants: Entrants) -> Iterator[str]:
+    for machine in opening.machines:
+        if (model := machine.model) is None:
+            continue
+        if (entrant := entry_for(machine.name, model, entrants)) is None:
+            yield (
+                f"warning: {machine.name} entered with {model.name}, which is no longer in the field or in "
+                f"{models_file()}."
+            )
+            continue
+        if model.settings and model.settings != entrants[entrant.name].record.settings:
+            yield f"warning: {machine.name} keeps the settings that it entered with, {model.settings}."
+        pace = machine.pace if model.settings else entrant.every_hours  # release 1.1.0 recorded none
+        entrant = msgspec.structs.replace(with_listing(entrant), name=machine.name, every_hours=pace)
+        yield from outlook(entrant, opening.rules.days, from_midnight=False)

@@ -49,7 +49,7 @@ def referee(launch: Launch, host: RealClock) -> None:
         alert = partial(send_alert, alerts)
         witnesses = WitnessSender(league, launch.witness_policy(), lambda: host.now() + clock.offset, alert)
         monitor = stack.enter_context(_monitor(launch, league, alerts, public_alerts, clock, witnesses))
-        announce(launch.home, launch.agents)
+        announce(launch.home, launch.agents, launch.field)
         check_home = home_guard(league)
 
         def before_signing(season: int) -> None:
@@ -65,7 +65,7 @@ def referee(launch: Launch, host: RealClock) -> None:
             clock=clock,
             market=LiveMarket(venue, clock),
             plan=plan,
-            machines=partial(start_machines, on_alert=partial(alert, "model")),
+            machines=partial(start_machines, entrants=launch.entrants, on_alert=partial(alert, "model")),
             stamper=partial(stamper_for, clock=clock),
             before_signing=before_signing,
             after_signing=witnesses.send,

@@ -8,7 +8,7 @@ from typing import Literal
 
 from app.installation import environment
 from app.installation.home import DATABASE_SETTING, Home
-from app.machines.models.assignments import key_settings, models_file
+from app.machines.models.models_file import key_settings, models_file
 from app.system.errors import BadInput
 from app.system.files import decode_text
 

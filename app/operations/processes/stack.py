@@ -75,7 +75,7 @@ def _children(launch: Launch, host: str, port: int, *, with_mirror: bool) -> dic
     flags = [flag for flag, given in (("--trial", launch.trial), ("--no-sandbox", launch.no_sandbox)) if given]
     agents = [f"--agents={launch.agents}"] if launch.agents else []
     arguments: dict[Process, Sequence[str]] = {"mirror": _MIRROR} if with_mirror else {}
-    arguments["referee"] = ["run", "--supervised", *agents, *flags]
+    arguments["referee"] = ["run", "--supervised", *agents, *flags, *launch.field.arguments]
     arguments["site"] = ["serve", f"--host={host}", f"--port={port}"]
     if launch.operations().backup_every_hours:
         arguments["backup"] = ["backup", "--scheduled"]
