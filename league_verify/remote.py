@@ -28,8 +28,10 @@ _BUSY_TRIES = 5
 _LEAGUE_LOG_ROUTES = {LOG_LEAVES: "/api/league-log/leaves", LOG_COSIGNATURES: "/api/league-log/cosignatures"}
 _NUMBER = "[1-9][0-9]{0,8}"
 _PAGE = re.compile(
-    r"/(?:index|enter|widget|verify|diary|seasons|rules|mirror|picture|published\.json|verify/league_verify\.py"
-    rf"|seasons/{_NUMBER}(?:/(?:archive|comparison|rules|widget|(?:diary|hours|trades)(?:/\d+)?|conversations(?:/\d+/\d+)?"
+    r"/(?:index|enter|predictions|machines/[^/]+|widget|verify|diary|seasons|rules|mirror|picture"
+    r"|published\.json|verify/league_verify\.py"
+    rf"|seasons/{_NUMBER}(?:/(?:archive|comparison|predictions|rules|widget"
+    r"|(?:diary|hours|trades)(?:/\d+)?|conversations(?:/\d+/\d+)?"
     r"|evidence(?:/[^/]+)?|machines/[^/]+(?:/days/\d+)?))?(?:/picture|/badge)?)"
     # As a file, it has its query, its language and an ending, which some hosts drop.
     r"(?:\.[a-z]+-[^/.]+)*(?:\.(?:en|es))?(?:\.(?:html|txt|atom|png|svg))?"

@@ -88,7 +88,7 @@ def _grid(question: str, table: QuestionTable) -> object:
         "99% interval",
         "Answered",
         "Brier",
-        "Against\na coin",
+        "Against\nchance",
         "Against\nthe rule",
     ):
         grid.add_column(heading, justify="left" if heading == "Machine" else "right", overflow="fold")

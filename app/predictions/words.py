@@ -12,17 +12,17 @@ _WORDS = {
     "up": "direction",
     "wider": "the size of the swing",
     "better": "Right about {subject} {rate}% of the time ({low} to {high}).",
-    "worse": "Right about {subject} only {rate}% of the time ({low} to {high}), which is worse than a coin.",
+    "worse": "Right about {subject} only {rate}% of the time ({low} to {high}), which is worse than a coin toss.",
     "not_shown": "Nothing shown about {subject}.",
     "silent": "It has given no predictions.",
     "waiting": "No prediction has been scored yet. Each is scored two hours after it is made.",
     "nobody_predicts": "No machine has given a prediction.",
-    "nobody": "No machine is shown to beat a coin on {subject}.",
+    "nobody": "No machine is shown to beat a coin toss on {subject}.",
     "leader": "{name} is right about {subject} {rate}% of the time ({low} to {high}).",
     "ahead": "It is shown to be better at that than every other machine.",
     "tied": "On that it can't yet be told apart from {names}.",
-    "beats_coin": "{name} is now shown to beat a coin on {subject}: right {rate}% of the time ({low} to {high}).",
-    "under_coin": "{name} is now shown to be worse than a coin on {subject}: right {rate}% ({low} to {high}).",
+    "beats_coin": "{name} is now shown to beat a coin toss on {subject}: right {rate}% of the time ({low} to {high}).",
+    "under_coin": "{name} is now shown to be worse than a coin toss on {subject}: right {rate}% ({low} to {high}).",
     "beats_rule": "{name} is now shown to beat the rule of thumb on {subject}.",
     "under_rule": "{name} is now shown to be worse than the rule of thumb on {subject}.",
     "beats_others": "{name} is now shown to be better than {names} on {subject}.",
@@ -51,12 +51,16 @@ def headline(table: PredictionTable, language: str = "en") -> list[str]:
     """One short paragraph for each question, with what is shown first."""
     if not table.has_answers:
         return [say("nobody_predicts" if table.up.hours or table.wider.hours else "waiting", language)]
-    questions = sorted(QUESTIONS, key=lambda question: (leader(table.of(question)) is None, question == "up"))
-    return [_about_question(table.of(question), question, language) for question in questions]
+    return [_about_question(table.of(question), question, language) for question in in_order(table)]
+
+
+def in_order(table: PredictionTable) -> list[Question]:
+    """A question on which something is shown comes first, and otherwise the one that is settled sooner."""
+    return sorted(QUESTIONS, key=lambda question: (leader(table.of(question)) is None, question == "up"))
 
 
 def leader(table: QuestionTable) -> PredictionRow | None:
-    """Of those that beat a coin and that nobody beats, the one whose interval starts highest."""
+    """Of those that beat a coin toss and that nobody beats, the one whose interval starts highest."""
     shown = [row for row in table.machines if row.against_coin == "better"]
     return max(shown, key=lambda row: (-row.best_rank, row.low), default=None)
 

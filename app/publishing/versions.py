@@ -5,6 +5,7 @@ from bisect import bisect_left
 
 from app.publishing.addresses import Address
 from app.reports.season_view import SeasonView
+from app.web.predictions.hour import HOURS_TO_ANSWER
 from app.web.trades.routes import TRADES_A_PAGE
 
 FINAL = "final"
@@ -31,8 +32,9 @@ def own_version(address: Address, view: SeasonView) -> str | None:
 
 
 def _hour_version(view: SeasonView, number: int) -> str | None:
-    """An hour links to the next, and in a replay also to the next with a fill."""
-    if number >= len(view.hours):
+    """An hour links to the next, and in a replay also to the next with a fill. Its predictions are scored later."""
+    waits_for = HOURS_TO_ANSWER if view.opening.takes_predictions else 1
+    if number + waits_for > len(view.hours):
         return None
     has_later_fill = next(reversed(view.trade_of_fill), -1) >= view.hours[number]
     return FINAL if view.season.is_live or has_later_fill else "no later fill"

@@ -102,7 +102,8 @@ def test_spectators_hear_of_the_game_and_of_no_fault(home):
     counts = [sum(isinstance(entry, kind) for entry in entries) for kind in (kinds.Birth, kinds.Death, kinds.Fault)]
     assert all(counts)
     assert [text.count(words) for words in ("a new robot", "has lost its robot", "has closed")] == [*counts[:2], 1]
-    assert len(heard.sent) == 2 + len(days) + sum(counts[:2])
+    verdicts = [body for _, body in heard.sent if " is now shown to " in body]
+    assert len(verdicts) == 1 and len(heard.sent) == 2 + len(days) + sum(counts[:2]) + len(verdicts)
 
 
 def test_the_two_channels_have_addresses_of_their_own(monkeypatch):

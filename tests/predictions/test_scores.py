@@ -94,7 +94,7 @@ def test_the_sentences_lead_with_what_is_shown_and_name_ties():
     table = replace(table, wider=table_of(scoreboard({"a": idle, "b": idle, "c": idle}).tallies()).wider)
     assert words.headline(table) == [
         "a is right about direction 100% of the time (74 to 100). On that it can't yet be told apart from b.",
-        "No machine is shown to beat a coin on the size of the swing.",
+        "No machine is shown to beat a coin toss on the size of the swing.",
     ]
     assert words.about_machine(table, "a", "es") == (
         "Acierta la dirección el 100 % de las veces (de 74 a 100). Nada demostrado sobre el tamaño de la oscilación."

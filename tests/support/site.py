@@ -111,7 +111,7 @@ class Page(HTMLParser):
 
 def pages_of(client):
     """One address of each kind of page that the league has now. `client` is a test client, or an httpx one."""
-    paths = ["/", "/diary", "/seasons", "/rules", "/mirror", "/verify", "/enter", "/widget"]
+    paths = ["/", "/diary", "/seasons", "/rules", "/mirror", "/verify", "/enter", "/widget", "/predictions"]
     if not client.get("/api/seasons").json()["seasons"]:
         return paths
     names = [row["name"] for row in client.get("/api/seasons/1/standings").json()["machines"] if row["closed_trades"]]
@@ -122,4 +122,4 @@ def pages_of(client):
     own += ["/evidence", f"/evidence/{name}", "/comparison", "/hours/13"]
     own += ["/machines/turncoat?coin=SHIB-USD"] if "turncoat" in names else []
     own += [f"/conversations/{answer['seq']}/0"] if answer["calls"] else []
-    return paths + [f"/seasons/1{path}" for path in own]
+    return [*paths, f"/machines/{name}"] + [f"/seasons/1{path}" for path in own]

@@ -11,7 +11,7 @@ def test_the_page_of_a_finished_day_hour_trade_or_conversation_never_changes(hom
     with TestClient(create_app(home, live.clock)) as client:
         trades = client.get("/api/seasons/1/trades").json()["items"]
         answer = client.get(f"/api/seasons/1/decisions?machine={LONG_NAME}").json()["items"][0]
-        paths = ["/diary/1", "/machines/seer/days/1", "/hours/1", "/hours/25", f"/conversations/{answer['seq']}/0"]
+        paths = ["/diary/1", "/machines/seer/days/1", "/hours/1", "/hours/24", f"/conversations/{answer['seq']}/0"]
         paths += [f"/trades/{trade['seq']}" for trade in trades if trade["closed"]][-3:]
         before = {path: client.get(f"/seasons/1{path}").raise_for_status().text for path in paths}
     live.to_the_close()

@@ -67,6 +67,8 @@ _WORDS = {
     "spending": "Models cost ${day} in the last 24 hours, and ${season} this season.",
     "unpriced": "Calls with no known price: {count}.",
     "unanswered": "Models that answered under half of their calls: {machines}.",
+    "guest_joined": "{machine} joins as a guest: it predicts from now on, and plays in full from the next season.",
+    "guest_left": "The guest {machine} has left. Its record stays.",
     "born": "{machine} has a new robot, {robot}, which trades {coin}.",
     "died": "{machine} has lost its robot {robot}, which fell to ${value}.",
     "day": "Day {number}",
@@ -121,6 +123,10 @@ class News:
                 return "season", line("champion" if entry.champion else "no_champion", name=entry.champion)
             case kinds.SeasonStop():
                 return "season", line("stopped", reason=entry.reason)
+            case kinds.GuestJoin():
+                return "season", line("guest_joined", machine=entry.entrant.name)
+            case kinds.GuestLeave():
+                return "season", line("guest_left", machine=entry.guest)
             case kinds.Gap():
                 self._gap = entry
                 return "gaps", line(entry.cause)

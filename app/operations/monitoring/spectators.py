@@ -6,11 +6,16 @@ from decimal import Decimal
 from app.installation.alerts import Alerts
 from app.ledger.store import Store
 from app.operations.monitoring.news import MAX_LINES, say
+from app.operations.monitoring.verdicts import NewVerdicts
 from app.reports.season_view import SeasonView, caught_up
 from app.reports.story import story_text
 from app.rules import entries as kinds
 from app.rules.entries import Entry
 from app.rules.money import cents
+
+_NEWS = (
+    kinds.SeasonOpen | kinds.SeasonClose | kinds.DayClose | kinds.Birth | kinds.Death | kinds.Reading | kinds.GuestJoin
+)
 
 
 class SpectatorNews:
@@ -18,10 +23,10 @@ class SpectatorNews:
         self._store, self._alerts, self._title, self._address = store, alerts, title or "AI Trading League", address
         self._waiting: list[tuple[int, Entry]] = []
         self._view: SeasonView | None = None
+        self._verdicts: NewVerdicts | None = None
 
     def add(self, season: int, entries: Sequence[Entry]) -> None:
-        wanted = kinds.SeasonOpen | kinds.SeasonClose | kinds.DayClose | kinds.Birth | kinds.Death
-        self._waiting += [(season, entry) for entry in entries if isinstance(entry, wanted) and self._alerts.addresses]
+        self._waiting += [(season, entry) for entry in entries if isinstance(entry, _NEWS) and self._alerts.addresses]
 
     def send(self) -> None:
         """One message for all that has been signed since the last. Nothing is told before it is public."""
@@ -42,6 +47,12 @@ class SpectatorNews:
                 return [self._say("born", machine=entry.machine, robot=entry.robot, coin=entry.coin)]
             case kinds.Death():
                 return [self._say("died", machine=entry.machine, robot=entry.robot, value=cents(entry.value))]
+            case kinds.GuestJoin():
+                return [self._say("guest_joined", machine=entry.entrant.name)]
+            case kinds.Reading():
+                if self._verdicts is None or self._verdicts.season != number:
+                    self._verdicts = NewVerdicts(self._store, number)
+                return self._verdicts.at(entry, self._alerts.language)
             case kinds.DayClose():
                 return [*self._story(number, entry.day), *self._new_leader(number, entry)]
         return []

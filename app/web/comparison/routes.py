@@ -11,6 +11,7 @@ from app.reports.comparison.table import Comparison, comparison
 from app.reports.machine_hours import latest_hours, machine_hours
 from app.reports.season_view import SeasonView
 from app.web.language import N_
+from app.web.predictions.hour import predictions_in
 from app.web.public import Public, SeasonNumber, ThePublic
 from app.web.typed import gives, reply
 
@@ -70,6 +71,7 @@ def hour_page(public: ThePublic, season: SeasonNumber, hour: HourNumber) -> Resp
         "comparison/hour.html",
         view,
         played=played,
+        predicted=predictions_in(store, view, hour),
         now=now,
         earlier={name: latest_hours(store, view, name, 1, before=hour - 1) for name in silent},
         fill_before=[bisect_right(view.hours, seq) for seq in before],

@@ -6,6 +6,7 @@ from app.charts.layout import Line
 from app.ledger import notices
 from app.ledger.league_log import LeagueLog
 from app.mirror import public as mirror
+from app.reports.careers import careers
 from app.reports.day_hours import day_hours
 from app.reports.day_results import day_results
 from app.reports.machine_hours import latest_hours
@@ -14,6 +15,7 @@ from app.reports.story import day_story
 from app.rules import entries as kinds
 from app.web import charts
 from app.web.language import gettext, reader_of, speaking_to
+from app.web.predictions.view import of_careers, of_season
 from app.web.public import DayNumber, Public, SeasonNumber, ThePublic, begun_day
 from app.web.seasons.hour import hour_state
 from app.web.seasons.summaries import seasons
@@ -34,9 +36,10 @@ def front_page(public: ThePublic) -> Response:
 
 @router.get("/seasons")
 def seasons_page(public: ThePublic) -> Response:
-    league = seasons(public)
+    league, lives = seasons(public), careers(public.site.home, public.site.store, public.latest())
+    predictions = of_careers(lives, reader_of(public.request).language)
     # Labelled as the latest season is, so that the notice speaks of the right prices.
-    return public.page("seasons/seasons.html", public.latest(), league=league)
+    return public.page("seasons/seasons.html", public.latest(), league=league, careers=lives, predictions=predictions)
 
 
 @router.get("/seasons/{season}")
@@ -91,6 +94,7 @@ def _now(public: Public, view: SeasonView) -> Response:
         upcoming=public.head.upcoming if is_latest else None,
         hour=hour_state(view, now) if state == "running" else None,
         race=race,
+        predictions=of_season(view, reader_of(public.request).language),
         yesterday={result.name: result.change for result in day_results(view, len(view.days))} if view.days else None,
         latest_hours={name: latest_hours(public.site.store, view, name, 1) for name in view.machines},
         latest_trades=[view.trades[seq] for seq in reversed(view.trade_seqs[-_LATEST_TRADES:])],

@@ -17,7 +17,7 @@ _ROWS, _ROW_HEIGHT = 6, 51
 
 
 def table(league: str, summary: Summary) -> bytes:
-    canvas = _framed(league, summary)
+    canvas = framed(league, summary)
     for place, row in enumerate(shown(summary.rows)):
         y = 296 + place * _ROW_HEIGHT
         canvas.box((_LEFT, y - 40, _RIGHT, y - 39), NIGHT_2)
@@ -43,7 +43,7 @@ def shown(rows: Sequence[Row]) -> list[Row | int]:
 
 
 def machine(league: str, summary: Summary, view: SeasonView) -> bytes:
-    canvas, (own, bitcoin) = _framed(league, summary), summary.rows
+    canvas, (own, bitcoin) = framed(league, summary), summary.rows
     canvas.text((_LEFT, 296), summary.standing, 44, ACCENT if own.champion else WHITE, room=_ROOM)
     for row, title, y in ((own, gettext("Value"), 360), (bitcoin, bitcoin.name, 480)):
         canvas.box((_LEFT, y - 21, _LEFT + 20, y - 1), colours.key(row))
@@ -69,7 +69,7 @@ def _chart(canvas: Canvas, hours: Sequence[float], curves: Mapping[str, Sequence
         canvas.line([(left + (x - hours[0]) * across, top + (high - y) * down) for x, y in points], colour, 3)
 
 
-def _framed(league: str, summary: Summary) -> Canvas:
+def framed(league: str, summary: Summary) -> Canvas:
     """The warning is at the top, and the date on the right: some sites write over the bottom left corner."""
     canvas = Canvas((WIDTH, HEIGHT), NIGHT)
     band, ink = (NIGHT_2, WHITE) if summary.mode == "live" else (LABEL, ON_LABEL)
