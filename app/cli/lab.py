@@ -46,7 +46,7 @@ from app.machines.field.check import check_field, warnings
 from app.machines.field.entries import read_entrants
 from app.machines.field.folders import seated
 from app.machines.field.sample import try_models
-from app.machines.models.entrants import Entrants
+from app.machines.models.entrants import Entrants, has_field
 from app.machines.models.listing import with_listings
 from app.replay.recipe import check_deadline
 from app.rules.book import Rules
@@ -104,7 +104,11 @@ class Replaying:
         flags = field_flags(self.field, self.field_url, self.field_prompt, self.field_every)
         entrants = {} if self.no_models else read_entrants(flags)
         folders = (
-            [folder.resolve()] if folder else seated(machine_folders(self.agents, extra=self.extra or ()), entrants)
+            [folder.resolve()]
+            if folder
+            else seated(
+                machine_folders(self.agents, extra=self.extra or (), may_be_empty=has_field(entrants)), entrants
+            )
         )
         studied = set(self.only or (each.name for each in folders)) & {each.name for each in folders}
         entrants = {name: entrant for name, entrant in entrants.items() if name in studied}

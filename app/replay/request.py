@@ -15,7 +15,7 @@ from app.machines.enrolment.variants import with_settings
 from app.machines.field.check import check_field
 from app.machines.field.entries import NO_FLAGS, FieldFlags, read_entrants
 from app.machines.field.folders import seated
-from app.machines.models.entrants import Entrants, models_of
+from app.machines.models.entrants import Entrants, has_field, models_of
 from app.machines.models.models_file import models_file
 from app.machines.models.recorded import RecordedBroker, recorded_models
 from app.machines.sandbox import support
@@ -55,7 +55,7 @@ class ReplayRequest:
             raise BadInput("--reuse and --no-models contradict each other. Give one.")
         rules, private = Rules(days=self.days), [self.home.path, self.data]
         entrants = {} if self.no_models else read_entrants(self.field, need_servers=self.reuse is None)
-        folders = seated(machine_folders(self.agents, extra=self.extra), entrants)
+        folders = seated(machine_folders(self.agents, extra=self.extra, may_be_empty=has_field(entrants)), entrants)
         called = _playing(entrants, folders, tell) if self.reuse is None else {}
         models = models_of(called) if self.reuse is None else self._recorded_models(self.reuse)
         roster = enrol(folders, rules, models=models, no_sandbox=self.no_sandbox, private=private, notify=tell)

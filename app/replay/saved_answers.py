@@ -40,8 +40,9 @@ class SavingBroker:
         if now - began >= _SLOW_CALL_SECONDS or now - self._told_at >= _QUIET_SECONDS:
             self._told_at, recipe = now, self._recipe
             hour = f"Hour {(ask.hour - recipe.start) // HOUR + 1} of {24 * recipe.rules.days}"
+            hour += f", call {ask.number + 1}" if ask.number else ""
             what = f"got no answer ({outcome.error})" if outcome.error else "answered"
-            self._tell(f"{hour}: {ask.machine} {what}{' a second time' * (ask.number == 1)} in {now - began:.1f} s")
+            self._tell(f"{hour}: {ask.machine} {what} in {now - began:.1f} s")
         return outcome
 
     def check(self) -> None:

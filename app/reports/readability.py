@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from app.rules.entries import Answer, Fault
+from app.rules.entries import Answer, Fault, GuestAnswer, WithCalls
 from app.rules.records import ModelFailure
 
 # Format 1 has no field for the cause, and its SDKs began the reason for a skip with one of these.
@@ -16,13 +16,13 @@ _UNREADABLE_IN_FORMAT_1 = (
 )
 
 
-def had_reply(entry: Answer | Fault) -> bool:
+def had_reply(entry: WithCalls) -> bool:
     return any(call.error is None for call in entry.calls)
 
 
-def failure_of(entry: Answer | Fault, ledger_format: int) -> ModelFailure | None:
+def failure_of(entry: WithCalls, ledger_format: int) -> ModelFailure | None:
     """Why the model's answer, or part of it, was lost after any second try. `ledger_format` is its season's."""
-    said = (entry.model_failure or None) if isinstance(entry, Answer) else None
+    said = None if isinstance(entry, Fault) else entry.model_failure or None
     if entry.calls and not had_reply(entry):  # the league's own record, whatever the machine says
         return "cut_off" if said == "cut_off" else "call_failed"
     if said is None and ledger_format == 1 and isinstance(entry, Answer) and entry.calls:
@@ -31,7 +31,7 @@ def failure_of(entry: Answer | Fault, ledger_format: int) -> ModelFailure | None
     return said
 
 
-def is_failed(entry: Answer | Fault) -> bool:
+def is_failed(entry: WithCalls) -> bool:
     """It asked its model, and no call brought a finished reply."""
     return bool(entry.calls) and not had_reply(entry)
 
@@ -41,8 +41,10 @@ def is_unreadable(answer: Answer, ledger_format: int) -> bool:
     return had_reply(answer) and failure_of(answer, ledger_format) is not None
 
 
-def is_usable(answer: Answer) -> bool:
+def is_usable(answer: Answer | GuestAnswer) -> bool:
     """It had a reply, and read at least a part of it. For a season of either format."""
+    if isinstance(answer, GuestAnswer):
+        return had_reply(answer) and answer.model_failure is None
     acted = bool(answer.predictions) or any(decision.action != "skip" for decision in answer.decisions)
     return had_reply(answer) and (acted or not is_unreadable(answer, 1))
 
@@ -53,7 +55,7 @@ def unreadable_share(answers: Iterable[Answer], ledger_format: int) -> float | N
     return sum(replied) / len(replied) if replied else None
 
 
-def failed_share(entries: Iterable[Answer | Fault]) -> float | None:
+def failed_share(entries: Iterable[WithCalls]) -> float | None:
     """Of the hours in which the model was asked. None if it never was."""
     asked = [is_failed(entry) for entry in entries if entry.calls]
     return sum(asked) / len(asked) if asked else None

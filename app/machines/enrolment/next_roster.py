@@ -18,6 +18,7 @@ from app.installation.home import Home
 from app.machines.enrolment import snapshot
 from app.machines.enrolment.roster import machine_folders
 from app.machines.field.entries import NO_FLAGS, FieldFlags, read_entrants
+from app.machines.models.entrants import has_field
 from app.rules.book import STANDARD
 from app.system.errors import BadInput
 from app.system.file_lock import Held, take_lock
@@ -40,7 +41,7 @@ def folders_for(home: Home, agents: Path | None, field: FieldFlags = NO_FLAGS) -
 
 
 def _has_field(flags: FieldFlags) -> bool:
-    return any(entrant.in_field for entrant in read_entrants(flags, need_servers=False).values())
+    return has_field(read_entrants(flags, need_servers=False))
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from app.system.errors import BadInput
 from app.system.text import excerpt
 
 _ROUTER = re.compile(r"(?i)(^|/)auto$|(^|[/-])router($|[:-])|^openrouter/(auto|free|bodybuilder|fusion)|@preset/")
-_SEARCHES = re.compile(r"(?i)(^|[/-])(sonar|search|deep-?research|online)($|[:-])|(^|/)compound(-mini|-beta.*)?$")
+_SEARCHES = re.compile(r"(?i)(^|[/-])(sonar|search|deep-research|online)($|[:-])|(^|/)compound(-mini|-beta.*)?$")
 
 
 def check_field(entrants: Entrants) -> dict[str, ModelEntrant]:

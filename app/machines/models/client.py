@@ -20,6 +20,7 @@ from app.system.retries import retry
 from app.system.text import printable
 
 MAX_REPLY_BYTES = 4 << 20
+MAX_REASONING_CHARACTERS = 50_000
 RETRY_SECONDS = (1.0, 3.0)  # unless the provider says how long to wait
 _NO_CREDIT = re.compile(r"insufficient_quota|credit.balance|spend.limit")
 _BAD_KEY = re.compile(r"(?i)api.key.(not valid|expired|invalid)|(incorrect|invalid|valid) api.key")  # Gemini's is a 400
@@ -64,9 +65,14 @@ class Client:
             retry(attempt, pauses(), time.sleep, failed=bool)
         done = _billed_together(attempts)
         host = done.host or (None if done.error and not done.input_tokens else price_table.public_host(self.entrant))
-        shown = {"text": done.text, "reasoning": done.reasoning, "served_by": done.served_by, "host": host}
-        blank: dict[str, Any] = {name: _without(key, text) for name, text in shown.items()}
-        return replace(done, citations=tuple(_without(key, each) or "" for each in done.citations), **blank)
+        return replace(
+            done,
+            text=_without(key, done.text, completions.MAX_TEXT_CHARACTERS),
+            reasoning=_without(key, done.reasoning, MAX_REASONING_CHARACTERS),
+            served_by=_without(key, done.served_by, 200),
+            host=_without(key, host, 100),
+            citations=tuple(_without(key, each, 300) or "" for each in done.citations),
+        )
 
     def _post(
         self, http: BoundedHttp, call: dialects.Call, body: dict[str, Any], key: str | None, until: float
@@ -173,6 +179,7 @@ def _failure(status: int, words: str, is_the_effort: bool) -> Completion:
     return Completion(error=f"{error} (HTTP {status})", cause=cause, for_operator=shown)
 
 
-def _without(key: str | None, text: str | None) -> str | None:
+def _without(key: str | None, text: str | None, most: int | None = None) -> str | None:
+    """It is cut to `most` only afterwards, or the start of a key could be left."""
     # A local server takes any word for a key, such as "none", and blanking that would garble replies.
-    return blanked(text, key, "[key]") if text and key and len(key) >= 8 else text
+    return text and (blanked(text, key, "[key]") if key and len(key) >= 8 else text)[:most]

@@ -13,7 +13,6 @@ from app.machines.models.entrants import ModelEntrant
 from app.rules.money import trimmed
 
 MAX_TEXT_CHARACTERS = 200_000
-MAX_REASONING_CHARACTERS = 50_000
 _OUT_OF_TOKENS = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "pause_turn")
 _SMALLEST_CONTEXT = 256  # a lower count is no count of the whole prompt
@@ -57,7 +56,7 @@ class _Reply(msgspec.Struct):
 
 
 def read(entrant: ModelEntrant, call: Call, data: bytes, sent_bytes: int) -> Completion | None:
-    """None if it is no completion."""
+    """None if it is no completion. Its texts are whole, for the caller to blank and then to cut."""
     reply = _decoded(data)
     if reply is None or (found := _said(entrant, reply)) is None:
         return None
@@ -68,19 +67,19 @@ def read(entrant: ModelEntrant, call: Call, data: bytes, sent_bytes: int) -> Com
     reasoning = _reasoning(said, parts, text).strip()
     written = text if reasoning in text else reasoning + text
     completion = Completion(
-        text=text[:MAX_TEXT_CHARACTERS],
+        text=text,
         input_tokens=tokens_in or sent_bytes // 3,
         output_tokens=tokens_out if tokens_in else len(written.encode()) // 3,
-        served_by=reply.model and reply.model[:200],
-        host=reply.provider[:100] if isinstance(reply.provider, str) else None,
+        served_by=reply.model,
+        host=reply.provider if isinstance(reply.provider, str) else None,
         truncated=ran_out or len(text) > MAX_TEXT_CHARACTERS,
         estimated=not tokens_in,
-        reasoning=reasoning[:MAX_REASONING_CHARACTERS] or None,
+        reasoning=reasoning or None,
         cost=_reported_cost(reply.usage or {}),
     )
     if _used_a_tool(reply, said, parts):
         sources = msgspec.json.encode([reply.citations, reply.search_results, said.annotations]).decode()
-        cited = tuple(dict.fromkeys(re.findall(r'https?://[^\s"\\]{1,300}', sources)))[:20]
+        cited = tuple(dict.fromkeys(re.findall(r'https?://[^\s"\\]+', sources)))[:20]
         return _failed(replace(completion, citations=cited), "tool", "the model searched the web or used a tool")
     if _prompt_was_cut(call, reply, tokens_in, tokens_out):
         return _failed(completion, "context", "the server cut the prompt to fit its context")

@@ -153,6 +153,10 @@ Entrants = Mapping[str, ModelEntrant]
 """By machine, in the operator's order."""
 
 
+def has_field(entrants: Entrants) -> bool:
+    return any(entrant.in_field for entrant in entrants.values())
+
+
 def entry_for(machine: str, model: Model, entrants: Entrants) -> ModelEntrant | None:
     """For the model that a season recorded, and no other: the machine's own entry, or else any entry for it."""
     entries = filter(None, (entrants.get(machine), *entrants.values()))

@@ -26,8 +26,8 @@ class Turn:
 class ServerQueue:
     """First asks go before second ones. Among those, the machine that has had least of the server's time goes first.
 
-    A turn leaves each machine that waits the time that it last needed, or an equal share. So a quick model is always
-    heard, whatever another does, and slow ones that don't all fit in the hour miss it equally often.
+    While others wait, a turn has half of the time that is left, or what its model last took to answer and half as
+    much again. So a quick model is heard even after one that hangs, and slow ones that don't all fit miss in turn.
     """
 
     def __init__(self, width: int = 1) -> None:
@@ -35,7 +35,7 @@ class ServerQueue:
         self._changed, self._tickets = threading.Condition(), count()
         self._waiting: dict[int, tuple[str, int]] = {}  # by ticket: the machine, and the number of its ask
         self._used: Counter[str] = Counter()  # milliseconds
-        self._needed: dict[str, float] = {}  # seconds; 0 for one that ran out of time, as no share would do
+        self._needed: dict[str, float] = {}  # seconds, of each one's last answer
 
     @contextmanager
     def turn(self, machine: str, number: int, until: float | None, least_seconds: float = 0) -> Iterator[Turn]:
@@ -53,7 +53,7 @@ class ServerQueue:
                 del self._waiting[ticket]
                 self._changed.notify_all()
             began = time.monotonic()
-            turn = Turn(None if until is None else self._share_of(until - began))
+            turn = Turn(None if until is None else self._share_of(machine, until - began))
         try:
             yield turn
         finally:
@@ -70,10 +70,8 @@ class ServerQueue:
             self._closed = True
             self._changed.notify_all()
 
-    def _share_of(self, seconds: float) -> float:
-        equal = seconds / (len(self._waiting) + 1)
-        needed = (self._needed.get(machine, equal) for machine, _ in self._waiting.values())
-        return seconds - sum(min(2 * each + 2 * GATHER_SECONDS, equal) for each in needed if each) / self._width
+    def _share_of(self, machine: str, seconds: float) -> float:
+        return min(max(seconds / 2, 1.5 * self._needed.get(machine, 0)), seconds) if self._waiting else seconds
 
     def _is_next(self, ticket: int) -> bool:
         def place(each: int) -> tuple[int, int, int]:

@@ -111,6 +111,14 @@ class News:
                 lines = [*lines[:MAX_LINES], say("more", self._language, count=len(lines) - MAX_LINES)]
             yield say(topic, self._language), "\n".join(lines)
 
+    def _model_trouble(self, entry: kinds.Answer | kinds.GuestAnswer) -> tuple[str, str] | None:
+        name, decisions = (entry.machine, entry.decisions) if isinstance(entry, kinds.Answer) else (entry.guest, ())
+        count = self._unusable[name] = 0 if is_usable(entry) else self._unusable[name] + 1
+        if count % 24 != UNUSABLE_HOURS:  # and again each day that it lasts
+            return None
+        why = excerpt((decisions[0].reason if had_reply(entry) and decisions else entry.calls[-1].error) or "")
+        return "model", say("unusable", self._language, hour=iso(entry.hour), machine=name, count=count, detail=why)
+
     def _item(self, number: int, entry: Entry) -> tuple[str, str] | None:
         def line(phrase: str, **values: object) -> str:
             hour = iso(entry.hour) if isinstance(entry, kinds.HourEntry) else None
@@ -135,12 +143,8 @@ class News:
             case kinds.Fault():
                 cause, detail = line(entry.cause), " ".join(entry.detail.split())[:120]
                 return "faults", line("fault", machine=entry.machine, cause=cause, count=entry.in_a_row, detail=detail)
-            case kinds.Answer() if entry.calls:
-                count = self._unusable[entry.machine] = 0 if is_usable(entry) else self._unusable[entry.machine] + 1
-                if count % 24 == UNUSABLE_HOURS:  # and again each day that it lasts
-                    gave_reason = had_reply(entry) and entry.decisions
-                    why = entry.decisions[0].reason if gave_reason else entry.calls[-1].error
-                    return "model", line("unusable", machine=entry.machine, count=count, detail=excerpt(why or ""))
+            case kinds.Answer() | kinds.GuestAnswer() if entry.calls:
+                return self._model_trouble(entry)
             case kinds.Brake() | kinds.Death():
                 phrase = "brake" if isinstance(entry, kinds.Brake) else "death"
                 return "brakes", line(phrase, machine=entry.machine, robot=entry.robot, value=f"{entry.value:.2f}")
