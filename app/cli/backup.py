@@ -7,6 +7,7 @@ import typer
 
 from app.cli.common import HomeOption, JsonOption, command, print_json, tell
 from app.installation.home import Home, live_home
+from app.installation.published_folders import check_secrets_are_private
 from app.operations.settings import OperationSettings
 from app.recovery import backups
 from app.system.errors import BadInput
@@ -23,6 +24,7 @@ def backup(
 ) -> None:
     """Back up a league, even while it runs. The file holds the signing key: keep it secret."""
     place, settings, now = live_home(home), OperationSettings.load(), datetime.now(UTC)
+    check_secrets_are_private(place)
     if scheduled:
         if out or as_json:
             raise BadInput("--scheduled takes neither --out nor --json. Set LEAGUE_BACKUP_FOLDER.")

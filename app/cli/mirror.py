@@ -209,12 +209,14 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Mirror against paper: delay, slippage, fees and orders dropped."""
+    from app.installation.published_folders import refuse_if_published
     from app.mirror.owner.text import book_text
     from app.mirror.report import fills_sheet
     from app.system.files import write_durably
 
     console = _console(home)
     if csv:
+        refuse_if_published(csv, "--csv")
         sheet = fills_sheet(console.journal().history)
         try:
             if csv.exists() and csv.stat().st_size and not csv.read_bytes().startswith(sheet.partition(b"\r")[0]):

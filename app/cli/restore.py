@@ -6,6 +6,7 @@ import typer
 
 from app.cli.common import AgentsOption, HomeOption, command, tell
 from app.installation.home import live_home
+from app.installation.published_folders import check_secrets_are_private
 from app.operations.settings import OperationSettings
 from app.recovery import backups
 from app.recovery.completeness import OutsideKnowledge
@@ -42,6 +43,7 @@ def run(
 ) -> None:
     """Bring a league back from a backup, and catch it up. It signs again only once nothing published is missing."""
     place, now = live_home(home), datetime.now(UTC)
+    check_secrets_are_private(place)
     if season is not None and not abandon:
         raise BadInput("--season names the season to abandon, so it goes with --abandon-season.")
     found = [files for source in sources or () for files in seasons_in(source.expanduser())]

@@ -16,6 +16,7 @@ from app.installation import environment
 from app.installation.alerts import Alerts
 from app.installation.liveness import RefereeLiveness, read_liveness
 from app.installation.logs import Scrubber
+from app.installation.published_folders import check_secrets_are_private, refuse_if_published
 from app.installation.settings import Settings
 from app.ledger.checkpoints import Signer
 from app.ledger.database import REVISIONS, Database
@@ -142,6 +143,7 @@ def _database(launch: Launch) -> Findings:
 
 
 def _keys(launch: Launch) -> Findings:
+    check_secrets_are_private(launch.home)
     key = launch.home.key_file("live")
     files, scrub = [key, MirrorSettings.load().mirror_key_file], Scrubber.from_settings()
     if any(scrub(value) != value for value in environment.from_file().values()):
@@ -310,6 +312,7 @@ def _heartbeat(launch: Launch) -> Findings:
 def _backups(launch: Launch) -> Findings:
     settings = launch.operations()
     folder, every = settings.backups_of(launch.home), timedelta(hours=settings.backup_every_hours)
+    refuse_if_published(folder, "The folder of backups")
     newest = max((time for time, _ in backups.listed(folder)), default=None)
     if not every:
         yield Finding("backups", "warning", "None are scheduled.", "Set LEAGUE_BACKUP_EVERY_HOURS.")
@@ -327,6 +330,8 @@ def _backups(launch: Launch) -> Findings:
 def _second_copy(launch: Launch) -> Findings:
     folder, liveness = launch.operations().second_copy_of(launch.home), read_liveness(launch.home, RefereeLiveness)
     remedy = "Mount its disk, or correct LEAGUE_SECOND_COPY."
+    if folder:
+        refuse_if_published(folder, "The second copy")
     if folder is None:
         detail = "Without one, a lost disk can cost the season."
         yield Finding("second copy", "warning", detail, "Set LEAGUE_SECOND_COPY to a folder on another disk.")

@@ -8,10 +8,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from app.installation.home import Home
 from app.installation.settings import Section, WebAddress, folder_address
+from app.installation.typed_path import typed_path
 from app.rules.book import STANDARD, Rules
 from app.system.errors import BadInput
 
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Folder = Annotated[Path, AfterValidator(typed_path)]
 
 
 def _none_if_off(value: object) -> object:

@@ -7,17 +7,15 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from filecmp import cmp
-from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from app.installation import environment
-from app.installation.home import Home
+from app.installation.published_folders import PUBLISHERS_OWN
 from app.system.errors import BadInput
 from app.system.file_lock import Held, take_lock
 from league_verify.published import CONTENTS_FILE
 
-OWN = ".publishing"
+OWN = PUBLISHERS_OWN
 _HOSTS_OWN = {"CNAME"}  # besides hidden files
 KEPT_FREE_BYTES = 256 << 20
 """The league's home may be on the same disk, and a referee with no room loses hours."""
@@ -103,17 +101,6 @@ class Folder:
             moved += not name.startswith(OWN)
         shutil.rmtree(self._whole)
         return moved
-
-
-def refuse_secrets(path: Path, home: Home) -> None:
-    """All that is in the folder goes to its host, hidden or not."""
-    if not path.is_dir():
-        return
-    named = (path / name for name in sorted(os.listdir(path)) if name.lower().startswith(".env"))
-    private = (each for each in (home.path, environment.env_file()) if os.path.exists(each))
-    inside = (each for each in private if each.resolve().is_relative_to(path.resolve()))
-    if secret := next(chain(named, inside), None):
-        raise BadInput(f"Publishing to {path} would make {secret} public. Choose a folder of its own.")
 
 
 @contextmanager

@@ -13,10 +13,11 @@ import msgspec
 
 from app import __version__
 from app.evidence import cache as evidence
+from app.installation.published_folders import refuse_secrets
 from app.ledger import notices
 from app.publishing import parallel
 from app.publishing.archives import stage_archive
-from app.publishing.folder import Folder, own_folder, refuse_secrets
+from app.publishing.folder import Folder, own_folder
 from app.publishing.host_limits import host_warnings
 from app.publishing.log_files import LogFiles
 from app.publishing.pages import Pages, Written

@@ -24,6 +24,7 @@ import msgspec
 
 from app import __version__
 from app.installation.home import Home
+from app.installation.published_folders import BACKUP_MANIFEST, refuse_if_published
 from app.ledger.database import REVISIONS, Database
 from app.ledger.store import Store
 from app.recovery.transfer import check_trees, copy_rows
@@ -35,7 +36,7 @@ JOURNAL = "mirror/journal.jsonl"
 KEPT = ("keys", "archives", JOURNAL, "roster", "roster.json", "schedule.json")
 """What a backup takes from the home. Not the mirror's PIN and phones: an old copy would revive revoked ones."""
 
-_MANIFEST, _DATABASE = "backup.json", "league.sqlite3"
+_DATABASE = "league.sqlite3"
 _WARNING = (
     "SECRET. This backup holds the league's signing key, the machines' code and the mirror's journal.\n"
     "Whoever has it can sign as the league. Never publish it. Bring it back only with `league restore`.\n"
@@ -75,6 +76,7 @@ def make_backup(home: Home, path: Path, now: datetime) -> Path:
         raise BadInput(f"{path} is already there. Choose another name.")
     if any(path.resolve().is_relative_to(home.path.resolve() / name) for name in KEPT):
         raise BadInput(f"{path.parent} is itself backed up, and may be public. Choose another folder.")
+    refuse_if_published(path, "The backup")
     try:
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         _sweep_drafts(path.parent)
@@ -94,10 +96,10 @@ def unpack(backup: Path, folder: Path) -> Manifest:
     """Into `folder`, laid out as a home."""
     try:
         with zipfile.ZipFile(backup) as archive:
-            if _MANIFEST not in archive.namelist():
+            if BACKUP_MANIFEST not in archive.namelist():
                 hint = " A season's archive goes after --from." if "ledger.jsonl" in archive.namelist() else ""
                 raise BadInput(f"{backup} is not a backup of a league.{hint}")
-            described = msgspec.json.decode(archive.read(_MANIFEST))
+            described = msgspec.json.decode(archive.read(BACKUP_MANIFEST))
             if described["format"] > FORMAT:
                 raise BadInput(f"{backup} was made by a newer release. Upgrade the league.")
             if sum(member.file_size for member in archive.infolist()) > shutil.disk_usage(folder).free:
@@ -133,7 +135,7 @@ def _write(home: Home, copy: Home, draft: BinaryIO, now: datetime) -> None:
     manifest = Manifest(format=FORMAT, created=now, release=__version__, league=identity.id if identity else None)
     with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=3, strict_timestamps=False) as archive:
         archive.comment = _WARNING.encode()
-        archive.writestr(_MANIFEST, msgspec.json.encode(manifest))
+        archive.writestr(BACKUP_MANIFEST, msgspec.json.encode(manifest))
         archive.writestr("SECRET.txt", _WARNING)
         archive.write(copy.sqlite_file, _DATABASE)
         for path in (path for name in KEPT for path in files_under(home.path / name)):

@@ -37,6 +37,21 @@ def put_in_place(draft: Home, home: Home, database: Database, signer: Signer, as
     while aside.exists():
         aside = aside.with_name(aside.name + "+")
     warnings = []
+    _move_strangers_aside(home, signer, aside)
+    _bring_missing_files(draft, home)
+    if (draft.path / JOURNAL).exists() and restore_journal(home, (draft.path / JOURNAL).read_bytes()):
+        warnings.append(
+            "The mirror's journal is the backup's, so the mirror starts halted. Compare the real account with "
+            "`league mirror status`, and set the PIN and pair the phones again."
+        )
+    _replace_database(draft, database, aside)
+    if aside.exists():
+        warnings.append(f"What was replaced is in {aside}. It may hold secrets; delete it when you are sure.")
+    return warnings
+
+
+def _move_strangers_aside(home: Home, signer: Signer, aside: Path) -> None:
+    """What belongs to another league than the signer's, and a key that can't be read."""
     key = _public_key(home)
     kept = (home.high_water_file, abandoned_file(home), HighWater(home.high_water_file).log_file)
     records = [path for path in kept if path.exists()]
@@ -46,6 +61,8 @@ def put_in_place(draft: Home, home: Home, database: Database, signer: Signer, as
     elif key is None:
         _move(files_under(home.key_file("live")), home.path, aside)
 
+
+def _bring_missing_files(draft: Home, home: Home) -> None:
     for name in (name for name in KEPT if name != JOURNAL):
         saved, standing = list(files_under(draft.path / name)), list(files_under(home.path / name))
         if name in ("keys", "archives"):
@@ -54,12 +71,8 @@ def put_in_place(draft: Home, home: Home, database: Database, signer: Signer, as
             continue
         _move(saved, draft.path, home.path)
 
-    if (draft.path / JOURNAL).exists() and restore_journal(home, (draft.path / JOURNAL).read_bytes()):
-        warnings.append(
-            "The mirror's journal is the backup's, so the mirror starts halted. Compare the real account with "
-            "`league mirror status`, and set the PIN and pair the phones again."
-        )
 
+def _replace_database(draft: Home, database: Database, aside: Path) -> None:
     if database.is_sqlite:
         database.close()
         file = Path(database.name)
@@ -68,9 +81,6 @@ def put_in_place(draft: Home, home: Home, database: Database, signer: Signer, as
     else:
         with closing(Database(draft)) as source:
             copy_rows(source, database)
-    if aside.exists():
-        warnings.append(f"What was replaced is in {aside}. It may hold secrets; delete it when you are sure.")
-    return warnings
 
 
 def _public_key(home: Home) -> bytes | None:

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import msgspec
 
+from app.installation.published_folders import SECOND_COPY_FORMAT, refuse_if_published
 from app.ledger import codec
 from app.ledger.checkpoints import Checkpoint
 from app.ledger.high_water import WouldFork
@@ -31,7 +32,7 @@ from app.system.background_task import BackgroundTask
 from app.system.errors import BadInput, LeagueError
 from app.system.files import append_lines, write_durably
 
-FORMAT = b"league second copy 1\n"
+FORMAT = SECOND_COPY_FORMAT
 PATIENCE_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
@@ -103,6 +104,7 @@ class SecondCopy:
 
     def _copy(self) -> None:
         if not (self._folder / "FORMAT").exists():
+            refuse_if_published(self._folder, "The second copy")
             self._folder.mkdir(mode=0o700, exist_ok=True)  # not its parents: they may be a disk that isn't mounted
             write_durably(self._folder / "FORMAT", FORMAT)
             self._copied.clear()

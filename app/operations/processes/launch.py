@@ -12,6 +12,7 @@ from app.installation import environment
 from app.installation.alerts import Alerts, AlertSettings
 from app.installation.home import Home
 from app.installation.logs import LogSettings
+from app.installation.published_folders import check_secrets_are_private
 from app.installation.settings import Section, Settings, without_credentials
 from app.ledger.cosignatures import WitnessSettings
 from app.ledger.database import Database
@@ -136,6 +137,7 @@ class Launch:
         coin_list(Settings.load().coins, "LEAGUE_COINS", STANDARD.guardian_coin)
         check_venue(Settings.load())
         self.operations().second_copy_of(self.home)
+        check_secrets_are_private(self.home)
         self.alerts().close()
         self.witness_policy()
         self.alerts(public=True).close()
