@@ -42,7 +42,11 @@ def _print(table: Comparison) -> None:
     """In three parts, since all the columns would not fit a terminal."""
     out = console()
     out.print(files.heading(table), style="bold")
-    for part in ("Model, Model cost, Unreadable", "Value, Profit, Fees", "Trades, Held, Size, Turnover, Agreement"):
+    for part in (
+        "Model, Model cost, No answer, Unreadable",
+        "Value, Profit, Fees",
+        "Trades, Held, Size, Traded, Agreement",
+    ):
         headings = ["Machine", *part.split(", ")]
         out.print(grid(None, headings, ([files.COLUMNS[name](row) for name in headings] for row in table.machines)))
     out.print("\n".join(files.remarks(table)))

@@ -95,7 +95,8 @@ def _print_summary(out: "Console", machine: "MachineEvidence", over: bool, live:
     out.print(_picture(machine.matched_null), soft_wrap=True)
     why = f". Its Sharpe ratio: {machine.grade_reason.text}" if machine.grade_reason else "" if over else ", so far"
     grade = UNGRADED.get(machine.finding, machine.grade).lower()
-    out.print(f"  Evidence of skill: {grade}{why}.", *([] if live else [KNOWN_PRICES]))
+    if live or machine.grade == "none":  # or else its sentence has said all that can be said
+        out.print(f"  Evidence of skill: {grade}{why}.", *([] if live else [KNOWN_PRICES]))
     for warning in machine.warnings:
         out.print(f"  Warning: {WARNINGS[warning]}", style="yellow", soft_wrap=True)
     for first in (0, 3):

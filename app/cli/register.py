@@ -12,6 +12,8 @@ from app.witness.sender import REQUESTS_A_DAY
 
 app = command()
 
+_LOCAL_ORIGINS = ("localhost/", "127.")
+
 
 @app.command()
 def register(
@@ -34,9 +36,18 @@ def register(
     contact = (contact or without_credentials(Settings.load().public_url or "")).strip()
     if not contact or not contact.isprintable():
         raise BadInput("--contact: give one line, such as an e-mail address, or set LEAGUE_PUBLIC_URL.")
-    lines = {"vkey": str(key), "qpd": REQUESTS_A_DAY, "contact": contact}
+    lines = {"vkey": str(key), "origin": key.name, "qpd": REQUESTS_A_DAY, "contact": contact}
+    if key.name.startswith(_LOCAL_ORIGINS):
+        tell(
+            f"warning: the origin, {key.name}, names no public host, so a witness's keeper may refuse it. It was "
+            "fixed at the first start: for another, set LEAGUE_PUBLIC_URL and start a league in a new home."
+        )
     if as_json:
         print_json(lines)
         return
     print("\n".join(f"{name} {value}" for name, value in lines.items()))
-    tell(f"\nSend those lines as witness-network.org describes. Readers need this line in their policy:\nlog {key}")
+    tell(
+        "\nSend those lines to participate@lists.witness-network.org, which is a public list, or to a witness's own "
+        "keeper. That network's lists are for testing and staging only, so its witnesses may come and go.\n"
+        f"Readers need this line in their policy:\nlog {key}"
+    )

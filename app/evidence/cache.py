@@ -18,7 +18,7 @@ from app.ledger.store import Store
 from app.system.files import write_durably
 from league_verify import Report
 
-FORMAT = 2
+FORMAT = 3
 
 Stamp = tuple[int, int, int]
 

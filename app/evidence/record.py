@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from app.evidence.figures import Reason, short_of
 from app.evidence.statistics.stats import Floats, changes, floats
+from app.reports.readability import failure_of, is_usable
 from app.reports.trades import Trade, TradeBook
 from app.rules import entries as kinds
 from app.rules.book import HOUR
@@ -77,6 +78,7 @@ class Performance:
     hours: Counter[str] = field(default_factory=Counter)  # order, skip, hold, error or pause
     model_calls: int = 0
     model_cost: Decimal | None = ZERO
+    known_model_cost: Decimal = ZERO  # of the calls that have one
 
     @cached_property
     def returns(self) -> Floats:
@@ -250,14 +252,20 @@ class _Reader:
         name, performance = entry.machine, self.performances[entry.machine]
         if entry.calls:
             self._charge(entry)
+        actions = {decision.action for decision in entry.decisions}
+        failure = failure_of(entry, self.opening.format)
+        if failure and not is_usable(entry) and not actions & {"buy", "sell"}:
+            performance.hours["error"] += 1  # its model failed it, which is no choice to wait
+            return
         if not entry.decisions:
             performance.hours["hold" if self.active[name] else "pause"] += 1
             if self.active[name]:
                 self.held_in_silence.add(name)
             return
-        actions = {decision.action for decision in entry.decisions}
         performance.hours["order" if actions & {"buy", "sell"} else "skip" if "skip" in actions else "hold"] += 1
         for decision in entry.decisions:
+            if failure and decision.action == "skip":
+                continue
             robot = name, decision.robot
             coin = self.hunters.get(robot, self.opening.rules.guardian_coin)
             performance.said.append(Said(self.hour, coin, robot not in self.book.open, decision))
@@ -275,6 +283,7 @@ class _Reader:
         performance = self.performances[entry.machine]
         for call in entry.calls:
             performance.model_calls += 1
+            performance.known_model_cost += call.cost or ZERO
             performance.model_cost = (
                 None if performance.model_cost is None or call.cost is None else performance.model_cost + call.cost
             )

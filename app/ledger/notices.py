@@ -8,6 +8,7 @@ import sqlalchemy as sql
 from app.ledger import codec, tables
 from app.ledger.checkpoints import PublicKey
 from app.ledger.store import Store
+from app.rules.book import Rules
 from app.rules.entries import SeasonOpen
 from app.rules.records import Entrant, Mode, Previous, Record
 
@@ -25,6 +26,7 @@ class Upcoming(Record, frozen=True, kw_only=True, tag_field="kind", tag="upcomin
     key: str
     previous: Previous | None = None
     left_out: tuple[str, ...] = ()  # machines that were entered, and whose folders could not be used
+    rules: Rules | None = None  # notices of release 1.1.0 have none
 
 
 def announce(store: Store, notice: Upcoming) -> None:

@@ -27,6 +27,7 @@ from app.publishing.unlisted import log_hashes, recognised_files
 from app.system.errors import BadInput
 from app.system.jobs import local_cores
 from app.web import assets
+from app.web.enter.wheel import WHEEL_ADDRESS, wheel
 from app.web.language import LANGUAGES, Reader, speaking_to
 from app.web.pages import templates
 from app.web.season_cache import Head
@@ -180,7 +181,8 @@ class Publisher:
         for language in LANGUAGES if stall else ():
             with speaking_to(Reader(language)):
                 notice[language] = templates().get_template("stale.html").render(stall=stall)
-        return msgspec.json.encode({"after": stall and stall.known_after + UPLOAD_TIME, "notice": notice})
+        after = stall and stall.known_after + UPLOAD_TIME
+        return msgspec.json.encode({"after": after, "season": stall and stall.season, "notice": notice})
 
 
 def _this_update() -> str:
@@ -199,8 +201,9 @@ def _static_names() -> list[str]:
 def _stage_static(folder: Folder) -> set[str]:
     for name in _static_names():
         folder.stage(f"static/{name}", assets.read(name))
+    folder.stage(WHEEL_ADDRESS[1:], wheel())
     folder.stage(".nojekyll", b"")  # or GitHub Pages would leave out files whose names begin with "_"
-    return {f"static/{name}" for name in _static_names()}
+    return {WHEEL_ADDRESS[1:], *(f"static/{name}" for name in _static_names())}
 
 
 def _written(folder: Folder, earlier: Record) -> set[str]:

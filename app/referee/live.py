@@ -200,6 +200,7 @@ class LiveLeague:
             mode=opening.mode,
             start=opening.start,
             days=opening.rules.days,
+            rules=opening.rules,
             coins=opening.coins,
             machines=opening.machines,
             key=opening.key,

@@ -9,9 +9,10 @@ from itertools import groupby
 import msgspec
 
 from app.ledger.store import Store
+from app.reports.readability import failure_of
 from app.reports.season_view import SeasonView, within
 from app.rules.entries import Answer, Entry, Expiry, Fault, Fill, MachineEntry, Refusal
-from app.rules.records import Decision, ModelCall
+from app.rules.records import Decision, ModelCall, ModelFailure
 
 
 class Message(msgspec.Struct):
@@ -50,6 +51,7 @@ class MachineHour:
     moves: list[Move]  # orders first
     events: list[MachineEntry]  # whatever else happened to the machine
     calls: list[tuple[int, int, ModelCall]]  # the entry that records each, and its place there
+    model_failure: ModelFailure | None
 
 
 def read_conversation(store: Store, call: ModelCall) -> Conversation | None:
@@ -100,4 +102,9 @@ def _hour(hour: datetime, entries: list[MachineEntry]) -> MachineHour:
             if isinstance(entry, Answer | Fault)
             for place, call in enumerate(entry.calls)
         ],
+        model_failure=next((_failure(entry) for entry in entries if isinstance(entry, Answer)), None),
     )
+
+
+def _failure(answer: Answer) -> ModelFailure | None:
+    return failure_of(answer, ledger_format=1 if answer.model_failure is msgspec.UNSET else 2)

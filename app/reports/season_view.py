@@ -13,7 +13,7 @@ from app.ledger.checkpoints import Checkpoint
 from app.ledger.store import Store
 from app.predictions.scoreboard import Scoreboard
 from app.reports.coin_gains import CoinGains, coin_gains
-from app.reports.readability import had_reply, is_unreadable
+from app.reports.model_use import ModelUse
 from app.reports.standings import standings
 from app.reports.trades import Trade, TradeBook
 from app.rules import entries as kinds
@@ -37,11 +37,7 @@ class MachineIndex:
         self.life: list[LifeEvent] = []
         self.eventful = array("q")  # the hours in which it said something, or something befell it
         self.malformed = 0  # decisions refused as such: the ledger holds only the referee's word for them
-        self.hours_with_reply = self.unreadable_hours = 0  # counted here, so that no page reads every answer
-
-    @property
-    def unreadable_share(self) -> float | None:
-        return self.unreadable_hours / self.hours_with_reply if self.hours_with_reply else None
+        self.model_use = ModelUse()  # counted here, so that no page reads every answer
 
 
 class SeasonView:
@@ -154,10 +150,9 @@ class SeasonView:
         if isinstance(entry, kinds.Answer):
             index.answers.append(entry.seq)
             self.answers.append(entry.seq)
-            index.hours_with_reply += had_reply(entry)
-            index.unreadable_hours += is_unreadable(entry, self.opening.format)
         if isinstance(entry, kinds.Answer | kinds.Fault) and entry.calls:
             index.talks.append(entry.seq)
+            index.model_use = index.model_use.after(entry, self.opening.format)
         if isinstance(entry, kinds.Refusal) and entry.cause == "malformed":
             index.malformed += 1
         if isinstance(entry, LifeEvent):

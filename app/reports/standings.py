@@ -66,6 +66,10 @@ def dollars(amount: Decimal) -> str:
     return plain(cents(amount))
 
 
+def has_traded(machine: Machine) -> bool:
+    return machine.trades.closed > 0 or any(robot.quantity for robot in machine.robots.values())
+
+
 def standings(season: Season) -> Standings:
     close = season.ending if isinstance(season.ending, SeasonClose) else None
     results = close.results if close else rank(list(season.machines.values()), season.benchmark_value, season.rules)

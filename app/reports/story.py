@@ -200,18 +200,9 @@ class _DayStory:
     def _why(self, results: list[DayResult]) -> Iterator[Sentence]:
         """The coin that moved it most, and its own reason for its largest order in that coin."""
         name, moved = results[0].name, results[0].change
-        if len(results) > 1 or not moved:
+        if len(results) > 1 or not moved or not (found := self._coin_that_moved(name, moved)):
             return
-        starts = self._view.day_starts
-        before, after = (
-            starts[self._day - 1],
-            starts[self._day] if self._day < len(starts) else coin_gains(self._view.season),
-        )
-        gains = {coin: gain - before.gains[name].get(coin, ZERO) for coin, gain in after.gains[name].items()}
-        coin = (max if moved > 0 else min)(gains, key=gains.__getitem__)
-        if not gains[coin] or (gains[coin] > 0) != (moved > 0) or coin not in before.closes:
-            return
-        price = _change(change(before.closes[coin], after.closes[coin]))
+        coin, price = found
         yield (
             self._say("It gained most on {coin}, whose price moved {price}.", coin=_coin(coin), price=price)
             if moved > 0
@@ -220,7 +211,23 @@ class _DayStory:
         own = [fill for fill in self._fills if fill.machine == name]
         if moved < 0 and (fees := cents(sum((fill.fee for fill in own), ZERO))):
             yield self._say("It paid {fees} in fees.", fees=_money(fees))
-        if orders := [fill for fill in own if isinstance(fill, kinds.Fill) and fill.coin == coin and not fill.forced]:
+        yield from self._largest_order([fill for fill in own if fill.coin == coin])
+
+    def _coin_that_moved(self, name: str, moved: Fraction) -> tuple[str, Part] | None:
+        """With the change in its price."""
+        starts = self._view.day_starts
+        before, after = (
+            starts[self._day - 1],
+            starts[self._day] if self._day < len(starts) else coin_gains(self._view.season),
+        )
+        gains = {coin: gain - before.gains[name].get(coin, ZERO) for coin, gain in after.gains[name].items()}
+        coin = (max if moved > 0 else min)(gains, key=gains.__getitem__)
+        if not gains[coin] or (gains[coin] > 0) != (moved > 0) or coin not in before.closes:
+            return None
+        return coin, _change(change(before.closes[coin], after.closes[coin]))
+
+    def _largest_order(self, fills: list[kinds.Fill | kinds.WriteOff]) -> Iterator[Sentence]:
+        if orders := [fill for fill in fills if isinstance(fill, kinds.Fill) and not fill.forced]:
             order = max(orders, key=lambda fill: fill.amount)
             words = " ".join(printable(order.reason, " ").split())
             reason = Part("quote", words if len(words) <= _QUOTED_CHARACTERS else f"{words[:_QUOTED_CHARACTERS]}…")

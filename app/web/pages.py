@@ -20,8 +20,10 @@ from app.rules.money import cents
 from app.web import features, formats, language, words
 from app.web.assets import static
 from app.web.caching import MADE_AT_HEAD
+from app.web.caveats import caveats_of
 from app.web.details import detail
 from app.web.edge import CONTENT_POLICY
+from app.web.enter.wheel import WHEEL_ADDRESS
 from app.web.site import absolute, site_of
 from app.web.stall import stall
 from app.web.terms import terms_in
@@ -63,7 +65,9 @@ def templates() -> jinja2.Environment:
     environment.filters.update(formats.FILTERS, translated=language.gettext, detail=detail, kind=_kind, cents=cents)
     environment.globals.update(static=static, languages=language.LANGUAGES, version=__version__, words=words)
     environment.globals.update(scripted_provider=SCRIPTED_PROVIDER, fill_address=fill_address, terms_in=terms_in)
-    environment.globals.update(content_policy=CONTENT_POLICY, _=_translated)
+    environment.globals.update(
+        content_policy=CONTENT_POLICY, caveats_of=caveats_of, wheel_address=WHEEL_ADDRESS, _=_translated
+    )
     return environment
 
 
@@ -112,7 +116,7 @@ def _league(request: Request) -> dict[str, object]:
 
     The owner's pages, and refusals made on the event loop, never wait for the database to learn it.
     """
-    unknown: dict[str, object] = {"league_mode": None, "stall": None}
+    unknown: dict[str, object] = {"league_mode": None, "stall": None, "is_stalled": False}
     if request.url.path.startswith("/owner"):
         return unknown
     site = site_of(request)
@@ -122,8 +126,11 @@ def _league(request: Request) -> dict[str, object]:
     except (NoEventLoopError, Unavailable, PoolTimeout):
         return unknown
     mode = latest.opening.mode if latest else "live"
-    is_lasting = getattr(request.state, LASTING, False)
-    return {"league_mode": mode, "stall": None if is_lasting else stall(latest, head.upcoming, site.clock.now())}
+    stalled = None if getattr(request.state, LASTING, False) else stall(latest, head.upcoming, site.clock.now())
+    # An earlier season's figures are final, whatever becomes of the league.
+    season = request.path_params.get("season", "")
+    is_final = stalled and re.fullmatch(r"[0-9]{1,10}", season) and int(season) < stalled.season
+    return {"league_mode": mode, "stall": None if is_final else stalled, "is_stalled": stalled is not None}
 
 
 def _kind(entry: Entry) -> object:

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi.responses import HTMLResponse
 
-from app.evidence.cache import read_doubt
+from app.evidence import cache
 from app.reports.labels import demo_labels
 from app.reports.season_view import MachineIndex, SeasonView
 from app.reports.seasons import State, summaries
@@ -60,7 +60,9 @@ class Public:
         )
         about["unfinished"] = view is not None and not view.standings.closed and not self.is_playing(view)
         labels = demo_labels(view.opening) if view else ()
-        doubt = read_doubt(self.site.home, view.number) if view and view.season.is_live else None
+        live = view.number if view and view.season.is_live else None
+        about["evidence_is_pending"] = live is not None and cache.read(self.site.home, live) is None
+        doubt = cache.read_doubt(self.site.home, live) if live else None
         return render(
             self.request, template, status_code=200, mode=mode, labels=labels, doubt=doubt, **about, **context
         )

@@ -1,6 +1,6 @@
 """The ledger's codes as a person reads them. Templates translate each where they show it."""
 
-from app.rules.records import Action, FaultCause, Forced, GapCause, QuoteSource, RefusalCause
+from app.rules.records import Action, FaultCause, Forced, GapCause, ModelFailure, QuoteSource, RefusalCause
 from app.web.language import N_
 
 ACTIONS: dict[Action, str] = {"buy": N_("Buy"), "sell": N_("Sell"), "hold": N_("Hold"), "skip": N_("Skip")}
@@ -38,6 +38,11 @@ REFUSALS: dict[RefusalCause, str] = {
     "child_coin_no_candle": N_("the child's coin had no candle"),
     "bad_prediction": N_("the prediction is not a probability for a coin and a question of that hour"),
     "stake_too_small": N_("the child's stake would be too small"),
+}
+MODEL_FAILURES: dict[ModelFailure, str] = {
+    "call_failed": N_("Its model gave no answer."),
+    "cut_off": N_("Its model's reply was cut off."),
+    "unreadable": N_("Some or all of its model's reply could not be read."),
 }
 SOURCES: dict[QuoteSource, str] = {
     "book": N_("From the venue's order book."),

@@ -15,7 +15,7 @@ from league_verify.notes import NoteError, open_cosignature, signs_as
 TIMEOUT_SECONDS = 10
 _MAX_REPLY_BYTES = 1 << 17
 _REFUSALS = {
-    403: "does not accept the league's signature. Check the key that you registered",
+    403: "does not know this league's log, or has another key for it. Send it the lines that `league register` prints",
     404: "does not know this league. Send it the lines that `league register` prints",
     422: "says that our log does not continue the one that it holds",
 }
@@ -62,9 +62,11 @@ class WitnessClient:
     def cosign(self, checkpoint: Checkpoint, now: datetime) -> Cosignature:
         """A cosignature that has been checked. Raises `NotCosigned`."""
         reply = self._send(checkpoint)
-        if reply.status == 409:
+        if reply.status == 409 and reply.body.strip():
             self._held = self._size_in(reply, checkpoint)
             reply = self._send(checkpoint)
+        if reply.status == 409 and not reply.body.strip():
+            raise NotCosigned("holds another history of the league's log, at the same size: a fork")
         if reply.status != 200:
             raise NotCosigned(_REFUSALS.get(reply.status, f"answered with HTTP status {reply.status}"))
         self._held, key = checkpoint.size, self.witness.key

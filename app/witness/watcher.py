@@ -119,6 +119,17 @@ class Watcher:
         overview = self._remote.overview()
         self._pin(overview)
         self._check_clock(overview, asked_at)
+        trouble = self._catch_up_all(overview, asked_at)
+        for number in [number for number, audit in self._seasons.items() if audit.opening and number > 1]:
+            check_link(self._season(number - 1), self._seasons[number])
+        if trouble:
+            raise trouble
+        self._note_visit(overview, asked_at)
+        self._follow_league_log()
+        self._cosign_and_fetch_blobs()
+
+    def _catch_up_all(self, overview: Overview, asked_at: datetime) -> NoUsableAnswer | None:
+        """Gives the last failure, since one withheld season must not blind the witness to the next."""
         listed, trouble = list(overview.sizes), None
         # Seasons that are over can be rewritten too, so each has its turn.
         turn, self._visits = listed[self._visits % len(listed)] if listed else None, self._visits + 1
@@ -130,13 +141,10 @@ class Watcher:
             except NoUsableAnswer as no_answer:
                 if self._clock.now() - asked_at > CHORE_TIME:
                     raise
-                trouble = no_answer  # one withheld season must not blind the witness to the next
-        for number in [number for number, audit in self._seasons.items() if audit.opening and number > 1]:
-            check_link(self._season(number - 1), self._seasons[number])
-        if trouble:
-            raise trouble
-        self._note_visit(overview, asked_at)
-        self._follow_league_log()
+                trouble = no_answer
+        return trouble
+
+    def _cosign_and_fetch_blobs(self) -> None:
         until = self._clock.now() + CHORE_TIME
         for number, audit in sorted(self._seasons.items(), reverse=True):
             if self._cosignature_sender:

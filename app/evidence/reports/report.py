@@ -149,7 +149,8 @@ class _Field:
             name=name,
             grade=graded,
             warnings=grounds.warnings,
-            sentence=wording.SENTENCES[finding] % {"name": name, "profit": wording.signed_dollars(profit)},
+            sentence=wording.sentence(finding, facts.opening.mode)
+            % {"name": name, "profit": wording.signed_dollars(profit)},
             finding=finding,
             grade_reason=deflated.psr.reason,
             label=claims.label(facts.opening.mode, facts.opening.start, entrant.model),

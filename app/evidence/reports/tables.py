@@ -205,7 +205,9 @@ def _sources(machine: MachineEvidence) -> Section:
                 _row("Profit at the latest reading", "gain", machine.profit)
                 if machine.profit != parts.profit
                 else None,
-                _row("Spent on its language model", "money", cost.spend),
+                _row("Spent on its language model, at least", "money", cost.spend_at_least)
+                if cost.spend_at_least
+                else _row("Spent on its language model", "money", cost.spend),
                 None if cost.spend.reason else _row("Profit after that", "gain", cost.profit_after_spend),
                 _row("Beta to Bitcoin", "number", fit.beta),
                 _row("Alpha, a year", "change", fit.alpha),

@@ -5,7 +5,7 @@ from typing import Literal
 from app.evidence.grade import THRESHOLDS, Grade, Grounds, Warned
 from app.evidence.record import Performance, SeasonFacts
 from app.evidence.statistics.claims import Label
-from app.rules.records import Mode
+from app.rules.records import LIVE_MODES, Mode
 
 Finding = Literal["no_trades", "too_early", "too_gappy", "no_profit", "could_be_luck", "narrow", "weak", "strong"]
 
@@ -19,6 +19,12 @@ SENTENCES: dict[Finding, str] = {
     "weak": "%(name)s stands at %(profit)s, with signs of skill that fall short of strong evidence.",
     "strong": "%(name)s stands at %(profit)s, which luck alone would rarely explain.",
 }
+ON_KNOWN_PRICES: dict[Finding, str] = {
+    "weak": "%(name)s stands at %(profit)s, somewhat more than luck gives, but on prices known beforehand that "
+    "can't show skill.",
+    "strong": "%(name)s stands at %(profit)s, far more than luck gives, but on prices known beforehand that "
+    "can't show skill.",
+}
 WARNINGS: dict[Warned, str] = {
     "few_independent_trades": "Fewer than 60 independent trades: those opened in one hour on one coin count as one.",
     "low_equal_weight_profit_factor": "With every trade given the same size, its profit factor is under 1.3.",
@@ -31,6 +37,10 @@ UNGRADED: dict[Finding, str] = {
 }
 KNOWN_PRICES = "These prices were known beforehand, so this can't show skill."
 SYNTHETIC, NO_MODEL = "on synthetic prices", "replay with no model; its author may know these prices"
+
+
+def sentence(found: Finding, mode: Mode) -> str:
+    return (SENTENCES if mode in LIVE_MODES else SENTENCES | ON_KNOWN_PRICES)[found]
 
 
 def result_label(mode: Mode, label: Label, model_calls: int) -> str:

@@ -38,6 +38,7 @@ class ModelCost:
     calls: int
     spend: Amount
     profit_after_spend: Amount
+    spend_at_least: str | None = None  # where only some calls have a cost
 
 
 def label(mode: Mode, start: datetime, model: Model | None) -> Label:
@@ -82,6 +83,7 @@ def backtest_gap(declared: Backtest | None, sharpe: Figure) -> BacktestGap:
 def model_cost(facts: SeasonFacts, performance: Performance) -> ModelCost:
     if performance.model_cost is None or not performance.model_calls:
         nothing = Amount(None, because("unpriced_model" if performance.model_calls else "no_model"))
-        return ModelCost(performance.model_calls, nothing, nothing)
+        known_cost = performance.known_model_cost
+        return ModelCost(performance.model_calls, nothing, nothing, dollars(known_cost) if known_cost else None)
     after = cents(performance.value - facts.opening.rules.stake) - cents(performance.model_cost)  # as the two are shown
     return ModelCost(performance.model_calls, Amount(dollars(performance.model_cost)), Amount(dollars(after)))

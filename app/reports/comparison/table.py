@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 from statistics import mean, median
 
+from app.reports.comparison.gaps import MoneyGap, money_gaps
 from app.reports.labels import demo_labels
 from app.reports.season_view import SeasonView
 from app.reports.standings import MachineStanding, dollars
@@ -24,6 +26,9 @@ class ComparedMachine:
     fees: str
     model_calls: int
     model_cost: str | None  # null once a call had no known price
+    model_cost_at_least: str  # of the calls that had one
+    failed_share: float | None  # of the hours in which its model was asked, those with no answer
+    every_hours: int  # how often it is asked
     unreadable_share: float | None  # of the hours in which its model replied; null if there were none
     closed_trades: int
     median_hours_held: float | None  # of its closed trades
@@ -40,9 +45,16 @@ class Comparison:
     hours: int  # whose fills are over
     closed: bool
     benchmark: str
+    cash: str
     machines: tuple[ComparedMachine, ...]  # in rank order
+    gaps: list[MoneyGap]  # for each pair
     labels: list[str]
     notice: str
+
+    def neighbours(self) -> list[MoneyGap]:
+        """Each machine's gap to the next."""
+        pairs = set(pairwise(machine.name for machine in self.machines))
+        return [gap for gap in self.gaps if (gap.ahead, gap.behind) in pairs]
 
 
 def comparison(view: SeasonView) -> Comparison:
@@ -59,8 +71,24 @@ def comparison(view: SeasonView) -> Comparison:
         return {other: round(1 - (held[name] ^ held[other]).bit_count() / desk_hours, 4) for other in others}
 
     rows = tuple(_row(view, row, trades[row.name], agreement_with(row.name)) for row in table.machines)
-    labels = demo_labels(view.opening)
-    return Comparison(view.number, table.mode, hours, table.closed, table.benchmark, rows, labels, table.notice)
+    return Comparison(
+        season=view.number,
+        mode=table.mode,
+        hours=hours,
+        closed=table.closed,
+        benchmark=table.benchmark,
+        cash=dollars(view.season.rules.stake),
+        machines=rows,
+        gaps=money_gaps({row.name: _daily_values(view, row.name) for row in rows}),
+        labels=demo_labels(view.opening),
+        notice=table.notice,
+    )
+
+
+def _daily_values(view: SeasonView, name: str) -> list[Decimal]:
+    """The last day runs on to the present, so that the gaps are those of the standings."""
+    season = view.season
+    return [season.rules.stake, *(day.values[name] for day in view.days[:-1]), season.machines[name].value]
 
 
 def _hours_held(view: SeasonView, trades: list[Trade], hours: int) -> int:
@@ -88,7 +116,10 @@ def _row(view: SeasonView, row: MachineStanding, trades: list[Trade], agreed: di
         fees=row.fees,
         model_calls=machine.model_calls,
         model_cost=None if machine.model_cost is None else plain(machine.model_cost),
-        unreadable_share=index.unreadable_share,
+        model_cost_at_least=plain(index.model_use.known_cost),
+        failed_share=index.model_use.failed_share,
+        every_hours=index.entrant.pace,
+        unreadable_share=index.model_use.unreadable_share,
         closed_trades=row.closed_trades,
         median_hours_held=median(held) if held else None,
         mean_trade_size=dollars(spent / len(trades)) if trades else None,

@@ -10,6 +10,7 @@ from app.reports.comparison.hour import HourSideBySide, side_by_side
 from app.reports.comparison.table import Comparison, comparison
 from app.reports.machine_hours import latest_hours, machine_hours
 from app.reports.season_view import SeasonView
+from app.web.comparison.glance import glance
 from app.web.language import N_
 from app.web.predictions.hour import predictions_in
 from app.web.public import Public, SeasonNumber, ThePublic
@@ -23,7 +24,7 @@ _API, _PAGES = "/api/seasons/{season}", "/seasons/{season}"
 
 @router.get(f"{_API}/comparison", responses=gives(Comparison))
 def get_comparison(public: ThePublic, season: SeasonNumber) -> Response:
-    """In rank order: each machine's model, result, cost, share of unreadable replies, and habits."""
+    """In rank order: each machine's model, result, cost, failed and unreadable hours, and habits."""
     view = public.season(season)
     return reply(comparison(view), final=view.is_over)
 
@@ -49,7 +50,7 @@ def get_hour(public: ThePublic, season: SeasonNumber, hour: HourNumber) -> Respo
 @router.get(f"{_PAGES}/comparison", include_in_schema=False)
 def comparison_page(public: ThePublic, season: SeasonNumber) -> Response:
     view = public.season(season)
-    return public.page("comparison/table.html", view, table=comparison(view))
+    return public.page("comparison/table.html", view, table=comparison(view), sentences=files.GAP_SENTENCES)
 
 
 @router.get(f"{_PAGES}/hours", include_in_schema=False)
@@ -73,6 +74,7 @@ def hour_page(public: ThePublic, season: SeasonNumber, hour: HourNumber) -> Resp
         played=played,
         predicted=predictions_in(store, view, hour),
         now=now,
+        glances={name: glance(own, played.gap is not None) for name, own in now.items()},
         earlier={name: latest_hours(store, view, name, 1, before=hour - 1) for name in silent},
         fill_before=[bisect_right(view.hours, seq) for seq in before],
         # A live hour's page is final before the next fill is known.

@@ -35,7 +35,7 @@ class Panel:
 
     reasons = REASONS
     singular = SINGULAR
-    sentences = wording.SENTENCES
+    sentence = staticmethod(wording.sentence)
     warnings = wording.WARNINGS
     ungraded = wording.UNGRADED
     known_prices = wording.KNOWN_PRICES

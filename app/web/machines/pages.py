@@ -9,7 +9,7 @@ from app.charts.layout import Chart, Line, drawdowns
 from app.reports.graduation import checks
 from app.reports.machine_hours import MachineHour, latest_hours, machine_hours, read_conversation
 from app.reports.season_view import MachineIndex, SeasonView, within
-from app.rules.entries import Answer, Fault, Fill, Gap, WriteOff
+from app.rules.entries import WITH_CALLS, Fill, Gap, WriteOff
 from app.web import charts
 from app.web.evidence.view import panel
 from app.web.language import N_, gettext, reader_of, speaking_to
@@ -39,7 +39,7 @@ def machine_page(public: ThePublic, season: SeasonNumber, name: str, coin: str |
         view,
         machine=detail,
         evidence=panel(public.site, season, name),
-        unreadable_share=index.unreadable_share,
+        use=index.model_use,
         checks=checks(view, detail.standing),
         robots=robot_states(view, name),
         value_chart=value,
@@ -74,7 +74,7 @@ def conversation_page(
     """Found through its entry, so that none is shown before its hour is sealed."""
     view, store = public.season(season), public.site.store
     entry = next(store.entries(season, seq, seq + 1)) if seq < view.size else None
-    if not isinstance(entry, Answer | Fault) or place >= len(entry.calls):
+    if not isinstance(entry, WITH_CALLS) or place >= len(entry.calls):
         raise HTTPException(404, N_("There is no such conversation."))
     call = entry.calls[place]
     return public.page("machines/conversation.html", view, entry=entry, call=call, talk=read_conversation(store, call))

@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Response
 
 from app.reports.season_view import SeasonView
-from app.rules.book import STANDARD
+from app.rules.book import STANDARD, Rules
 from app.web.evidence.view import luck_panel
 from app.web.public import Public, SeasonNumber, ThePublic
 
@@ -19,5 +19,7 @@ def season_rules(public: ThePublic, season: SeasonNumber) -> Response:
 
 
 def _page(public: Public, view: SeasonView | None) -> Response:
-    book = view.season.rules if view else STANDARD
-    return public.page("rulebook/rules.html", view, book=book, standard=STANDARD, luck=luck_panel())
+    upcoming = None if view else public.head.upcoming
+    announced = upcoming and (upcoming.rules or Rules(days=upcoming.days))
+    book = view.season.rules if view else announced or STANDARD
+    return public.page("rulebook/rules.html", view, book=book, upcoming=upcoming, standard=STANDARD, luck=luck_panel())

@@ -10,6 +10,8 @@ _TONES = {"up": "#6fe6a6", "down": "#ffa3aa", "level": WHITE}
 
 
 def key(row: Row) -> str:
+    if row.is_cash:
+        return MUTED
     return BITCOIN if row.colour is None else MACHINES[row.colour % len(MACHINES)]
 
 

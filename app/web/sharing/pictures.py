@@ -13,27 +13,29 @@ from app.web.sharing.summaries import Row, Summary
 WIDTH, HEIGHT = 1200, 630
 _LEFT, _RIGHT = 56, WIDTH - 56
 _ROOM = _RIGHT - _LEFT
-_ROWS, _ROW_HEIGHT = 6, 51
+_ROWS, _ROW_HEIGHT = 7, 44
 
 
 def table(league: str, summary: Summary) -> bytes:
     canvas = framed(league, summary)
     for place, row in enumerate(shown(summary.rows)):
-        y = 296 + place * _ROW_HEIGHT
-        canvas.box((_LEFT, y - 40, _RIGHT, y - 39), NIGHT_2)
+        y = 288 + place * _ROW_HEIGHT
+        canvas.box((_LEFT, y - 36, _RIGHT, y - 35), NIGHT_2)
         if isinstance(row, int):
             canvas.text((_LEFT + 102, y), gettext("%(count)s more") % {"count": row}, 38, MUTED, room=560)
             continue
         canvas.text((_LEFT + 48, y), row.place, 38, MUTED, room=52, align="r")
         canvas.box((_LEFT + 66, y - 24, _LEFT + 86, y - 4), colours.key(row))
-        canvas.text((_LEFT + 102, y), row.name, 38, ACCENT if row.champion else WHITE, room=560)
+        canvas.text((_LEFT + 102, y), row.name, 38, ACCENT if row.champion else WHITE, room=290 if row.caveats else 560)
+        if row.caveats:
+            canvas.text((_LEFT + 400, y), row.caveats[-1], 26, LABEL, room=320)
         canvas.text((_RIGHT - 200, y), money(row.value), 38, WHITE, room=210, align="r")
         canvas.text((_RIGHT, y), percent(row.change, 2, True), 38, colours.of_change(row), room=180, align="r")
     return canvas.png()
 
 
 def shown(rows: Sequence[Row]) -> list[Row | int]:
-    """Of a long table, the first rows, the champion and plain Bitcoin. A count stands where the others begin."""
+    """Of a long table, the first rows, the champion, plain Bitcoin and cash. A count stands where the others begin."""
     if len(rows) <= _ROWS:
         return list(rows)
     kept = sorted(rows, key=lambda row: row.rank is not None and not row.champion)[: _ROWS - 1]

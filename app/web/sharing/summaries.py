@@ -11,6 +11,7 @@ from app.reports.labels import demo_labels
 from app.reports.season_view import SeasonView
 from app.rules.days import change
 from app.rules.records import Mode
+from app.web.caveats import caveats_of
 from app.web.formats import utc_date, when
 from app.web.language import gettext
 from app.web.public import Public
@@ -22,10 +23,12 @@ class Row:
     name: str
     value: Decimal
     change: Fraction
-    rank: int | None = None  # None for plain Bitcoin
+    rank: int | None = None  # None for plain Bitcoin, and for cash
     tied: bool = False
     colour: int | None = None
     champion: bool = False
+    is_cash: bool = False
+    caveats: tuple[str, ...] = ()
 
     @property
     def place(self) -> str:
@@ -75,10 +78,16 @@ def of_standings(public: Public, view: SeasonView) -> Summary:
     for row in table.machines:
         value, colour = season.machines[row.name].value, view.machines[row.name].colour
         tied, champion = ranks.count(row.rank) > 1, row.name == table.champion
-        rows.append(Row(row.name, value, change(stake, value), row.rank, tied, colour, champion))
+        caveats = tuple(caveats_of(view, row.name))
+        rows.append(Row(row.name, value, change(stake, value), row.rank, tied, colour, champion, caveats=caveats))
     headline = _headline(public, view, [row.name for row in rows if row.rank == 1])
     bitcoin = Row(gettext("Plain Bitcoin"), season.benchmark_value, change(stake, season.benchmark_value))
-    rows.insert(sum(row.gates.beats_btc for row in table.machines), bitcoin)
+    beaten_by = {
+        bitcoin: sum(row.gates.beats_btc for row in table.machines),
+        Row(gettext("Cash"), stake, Fraction(0), is_cash=True): sum(row.gates.profit for row in table.machines),
+    }
+    for yardstick in sorted(beaten_by, key=lambda each: each.value):  # the lower first, or its place would move
+        rows.insert(beaten_by[yardstick], yardstick)
     return _of_the_present(public, view, _progress(public, view), headline, rows)
 
 
@@ -86,11 +95,11 @@ def of_machine(public: Public, view: SeasonView, name: str) -> Summary:
     """Its own row, and then plain Bitcoin's."""
     table = of_standings(public, view)
     own = next(row for row in table.rows if row.rank and row.name == name)
-    bitcoin = next(row for row in table.rows if not row.rank)
+    bitcoin = next(row for row in table.rows if not row.rank and not row.is_cash)
     standing = gettext("Rank %(rank)s of %(all)s") % {"rank": own.rank, "all": len(view.machines)}
     standing = gettext("%(rank)s, tied") % {"rank": standing} if own.tied else standing
     standing = f"{gettext('Champion')} · {standing}" if own.champion else standing
-    return replace(table, headline=name, rows=(own, bitcoin), standing=standing)
+    return replace(table, headline=name, rows=(own, bitcoin), standing=" · ".join([standing, *own.caveats]))
 
 
 def of_day(public: Public, view: SeasonView, day: int) -> Summary:

@@ -1,7 +1,7 @@
 // What plain files can't do for themselves: know their address, refuse a frame, and say that the league has stopped.
 "use strict";
 (() => {
-  const { root, frameable } = document.currentScript.dataset;
+  const { root, frameable, season } = document.currentScript.dataset;
   const language = document.documentElement.lang.split("-")[0];
 
   if (top !== self && frameable === undefined) {
@@ -20,10 +20,11 @@
 
   async function sayIfStale() {
     const reply = await fetch(`${root}stale.json`, { cache: "no-cache" });
-    const { after, notice } = await reply.json();
+    const { after, season: stalled, notice } = await reply.json();
     const hasStopped = Boolean(after) && Date.now() > Date.parse(after);
     document.documentElement.classList.toggle("stopped", hasStopped);
-    const isStale = hasStopped && !document.querySelector("main .stale-label");
+    const isFinal = Number(season) < stalled;
+    const isStale = hasStopped && !isFinal && !document.querySelector("main .stale-label");
     if (isStale === band.hasChildNodes()) return;
     band.innerHTML = isStale ? notice[language] : "";
     document.dispatchEvent(new CustomEvent("localise", { detail: band }));

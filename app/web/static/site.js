@@ -1,4 +1,5 @@
-// Pages are whole without this. It moves times to the reader's zone, and keeps a page marked `data-refresh` current.
+// Pages are whole without this. It moves times to the reader's zone, and keeps a page current if it is marked
+// `data-refresh`, or until its parts that are marked `data-pending` have come.
 "use strict";
 (() => {
   const date = { month: "short", day: "numeric" };
@@ -26,6 +27,7 @@
   let main = document.querySelector("main");
   let shown = main.innerHTML;
   let busy = false;
+  const isPending = () => main.querySelector("[data-pending]");
 
   // The reader may have chosen another since this page came, in another tab or before going back.
   function reloadsForLanguage(reply) {
@@ -36,7 +38,7 @@
   }
 
   async function refresh() {
-    if (busy || document.hidden || !main.dataset.refresh) return;
+    if (busy || document.hidden || !(main.dataset.refresh || isPending())) return;
     busy = true;
     let reached = false;
     try {
@@ -67,6 +69,7 @@
     const wentBack = event.persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
     if (wentBack) fetch(location.href, { method: "HEAD", cache: "no-cache" }).then(reloadsForLanguage, () => {});
   });
+  if (isPending()) setInterval(() => isPending() && refresh(), 5000);
   if (main.dataset.refresh) {
     setInterval(refresh, 1000 * Number(main.dataset.refresh));
     document.addEventListener("visibilitychange", refresh);

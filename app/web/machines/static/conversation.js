@@ -56,9 +56,11 @@ function fillCall(entry, call, bytes) {
   for (const link of document.querySelectorAll("[data-numbered]")) {
     link.href = link.href.replace(/\/(hours|days)\/1(?=[.a-z]*$)/, (_, unit) => `/${unit}/${unit === "days" ? day : hours + 1}`);
   }
+  part("guest").textContent = entry.guest ?? "";
   part("hour").dateTime = entry.hour;
+  part("hour").dataset.style = "full";
   document.dispatchEvent(new CustomEvent("localise", { detail: part("hour").parentNode }));
-  document.title = `${entry.machine} · ${document.title}`;
+  document.title = `${entry.machine ?? entry.guest} · ${document.title}`;
 }
 
 async function fill() {
