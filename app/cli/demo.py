@@ -4,10 +4,9 @@ from app.cli.common import DaysOption, HomeOption, HostOption, PortOption, SeedO
 from app.cli.standings import print_standings
 from app.demo.season import demo_replay
 from app.installation.home import practice_home
+from app.ledger.store import Store
 from app.mirror.demo import demo_mirror
 from app.replay.request import play
-from app.reports.labels import demo_labels
-from app.reports.standings import standings
 from app.system.errors import LeagueError
 from app.web.server import address_of, listen, serve
 
@@ -28,7 +27,8 @@ def demo(
         port, site = listener.getsockname()[1], address_of(listener)
         place = practice_home(home)
         season = play(place, demo_replay(place, days, seed, tell), tell, progress_bar)
-        print_standings(standings(season), as_json=False, labels=demo_labels(season.opening))
+        with Store.open(place) as store:
+            print_standings(store, season, as_json=False)
         with ExitStack() as stack:
             try:
                 pin = stack.enter_context(demo_mirror(place))

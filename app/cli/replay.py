@@ -21,11 +21,11 @@ from app.cli.common import (
 )
 from app.cli.standings import print_standings
 from app.installation.home import practice_home
+from app.ledger.store import Store
 from app.machines.field.sample import try_models
 from app.referee.replay import DEADLINE_SECONDS
 from app.replay.remarks import state_estimates, tell_saved
 from app.replay.request import ReplayRequest, play
-from app.reports.standings import standings
 from app.system.clock import parse_hour
 from app.system.errors import BadInput
 
@@ -90,4 +90,6 @@ def run(
         if state_estimates(recipe, tell) and not agrees_to_spend(yes):
             raise BadInput("Nothing was played or spent. Add --yes to accept the cost, or --no-models to play without.")
         try_models(recipe.entrants, tell, tuple(recipe.market.hourly))
-    print_standings(standings(play(request.home, recipe, tell, progress_bar, reuse=reuse)), as_json)
+    season = play(request.home, recipe, tell, progress_bar, reuse=reuse)
+    with Store.open(request.home) as store:
+        print_standings(store, season, as_json)

@@ -1,9 +1,12 @@
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import astuple
 
 from app.cli.common import HomeOption, JsonOption, SeasonOption, command, print_json, store_to_read
+from app.ledger.store import Store
 from app.reports.labels import MODE_LABELS, demo_labels
-from app.reports.standings import MachineStanding, Standings, standings
+from app.reports.model_use import model_uses
+from app.reports.standings import MachineStanding, Standings, dollars, has_traded, standings
+from app.rules.season import Season
 
 app = command()
 
@@ -12,11 +15,11 @@ app = command()
 def show(home: HomeOption = None, season: SeasonOption = None, as_json: JsonOption = False) -> None:
     """Print a season's standings, from the ledger."""
     with store_to_read(home) as store:
-        played = store.fold(store.choose_season(season))
-    print_standings(standings(played), as_json, demo_labels(played.opening))
+        print_standings(store, store.fold(store.choose_season(season)), as_json)
 
 
-def print_standings(table: Standings, as_json: bool, labels: Sequence[str] = ()) -> None:
+def print_standings(store: Store, season: Season, as_json: bool) -> None:
+    table = standings(season)
     if as_json:
         print_json(table)
         return
@@ -33,9 +36,9 @@ def print_standings(table: Standings, as_json: bool, labels: Sequence[str] = ())
     console.print(
         f"Season {table.season}, {table.start:%Y-%m-%d %H:%M} to {table.end:%Y-%m-%d %H:%M} UTC", style="bold"
     )
-    console.print(f"{MODE_LABELS[table.mode]}.", *labels)
+    console.print(f"{MODE_LABELS[table.mode]}.", *demo_labels(season.opening))
     console.print(grid)
-    console.print("\n".join(_remarks(table)))
+    console.print("\n".join([*_remarks(table, season), *_caveats(store, season)]))
     console.print(table.notice, style="dim")
 
 
@@ -54,14 +57,25 @@ def _row(machine: MachineStanding, closed: bool) -> list[str]:
     ]
 
 
-def _remarks(table: Standings) -> list[str]:
+def _caveats(store: Store, season: Season) -> Iterator[str]:
+    """Or doing nothing would read as winning."""
+    if idle := [name for name, machine in season.machines.items() if not has_traded(machine)]:
+        yield f"Never traded: {', '.join(idle)}."
+    for name, use in model_uses(store.entries_with_calls(season.opening.season), season.opening.format).items():
+        if use.failed_hours:
+            hours = f"{use.failed_hours:,} of {use.hours_asked:,} hours ({use.failed_share:.1%})"
+            yield f"{name}'s model gave no answer in {hours}."
+
+
+def _remarks(table: Standings, season: Season) -> list[str]:
     if table.stopped:
         verdict = "The season was ended early: no points and no champion."
     elif not table.closed:
         verdict = "The season is still running: the gates show progress."
     else:
         verdict = f"Champion: {table.champion}." if table.champion else "No champion: no machine passed all five gates."
-    remarks = [verdict, f"Bitcoin benchmark: ${table.benchmark}. Coverage: {table.coverage:.1%}."]
+    cash = dollars(season.rules.stake)
+    remarks = [verdict, f"Bitcoin benchmark: ${table.benchmark}. Cash: ${cash}. Coverage: {table.coverage:.1%}."]
     if table.attested is not None:
         remarks.append(f"Decisions with a time-stamp: {table.attested:.1%}.")
     if faulty := [f"{machine.name} ({machine.faults})" for machine in table.machines if machine.faults]:

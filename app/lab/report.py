@@ -42,8 +42,8 @@ class Section:
 
     @property
     def shown_label(self) -> str:
-        """Machines with no model have this label too, and so no cutoff to be unknown."""
-        return f"no model, or {self.label}" if self.label == "cutoff unknown" else self.label
+        """True both of a model with no declared cutoff, and of a machine with no model, which share a label."""
+        return "these prices may have been seen" if self.label == "cutoff unknown" else self.label
 
 
 @dataclass

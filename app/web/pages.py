@@ -37,7 +37,8 @@ class _Unindented(Extension):
     """Indentation would be a twentieth of a published site."""
 
     def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
-        return re.sub(r"(?m)^ +", "", source)
+        # A newline after a tag is trimmed, so there a space must stay between the words.
+        return re.sub(r"(?<=[%#]})\n +|(\n) +", lambda found: found[1] or "\n ", source)
 
 
 @cache

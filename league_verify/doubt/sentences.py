@@ -25,13 +25,15 @@ _CAUSE_WORDS = {
 }
 
 
-def champion_sentence(doubt: Entry, details: Entry, champion: str, profit: Decimal) -> str:
+def champion_sentence(doubt: Entry, details: Entry, champion: str) -> str:
     dollars = next(one["doubt"] for one in doubt["machines"] if one["name"] == champion)
-    obstacles = next(one["obstacles"] for one in details["machines"] if one["name"] == champion)
+    obstacles, profit = next(
+        (one["obstacles"], one["profit"]) for one in details["machines"] if one["name"] == champion
+    )
     if not obstacles:
         return f"{champion} graduates beyond doubt: it passes the gates without the ${dollars} that is in doubt."
     reasons = "; ".join(_OBSTACLES[name] for name in obstacles)
-    doubted = f"all of its ${profit} profit" if Decimal(dollars) >= profit > 0 else f"at least ${dollars}"
+    doubted = f"all of its ${profit} profit" if Decimal(dollars) >= Decimal(profit) > 0 else f"at least ${dollars}"
     return f"{champion} is NOT beyond doubt: {doubted} is in doubt, and {reasons}."
 
 

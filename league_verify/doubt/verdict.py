@@ -25,7 +25,10 @@ def judge_doubt(
             obstacles = [*of_season, *reckoning.failed_tests(amounts, value, fair_benchmark)]
         doubt = _rounded(max(total_of(amounts), Fraction(0)), 2)
         summary.append({"name": machine["name"], "doubt": doubt, "beyond_doubt": not obstacles})
-        details.append({"name": machine["name"], "obstacles": obstacles, **_breakdown(amounts, reckoning)})
+        profit = str(Decimal(machine["value"]) - round(orders.opening.rules.stake, 2))
+        details.append(
+            {"name": machine["name"], "profit": profit, "obstacles": obstacles, **_breakdown(amounts, reckoning)}
+        )
     doubt_field = {
         "policy": trust.policy,
         "prices": "league" if reckoning.lacking else "reader",

@@ -37,6 +37,8 @@ def test_three_witnesses_fail_in_turn_and_every_seal_is_witnessed(cosigned):
         (lambda one: lambda request: (409, b"<html></html>"), "409 without the size"),
         (lambda one: lambda request: (409, b"1\n"), "HTTP status 409"),
         (lambda one: lambda request: (404, b""), "league register"),
+        (lambda one: lambda request: (403, b""), "does not know this league's log"),
+        (lambda one: lambda request: (409, b""), "a fork"),
         (lambda one: lambda request: (422, b""), "does not continue"),
         (lambda one: lambda request: (200, b"x" * 200_000), "sent more than"),
         (lambda one: lambda request: (200, one.line(b"a\n1\n" + b"A" * 43 + b"=\n", 9).encode()), "is bad"),
@@ -154,7 +156,10 @@ def test_the_lines_to_register_with(cosigned, tmp_path):
     cosigned.play(-1, 45)
     assert_refused(league("register", "--home", cosigned.home.path), "--contact")
     done = league("register", "--home", cosigned.home.path, "--contact", "ana (at) example.org")
-    assert done.stdout == f"vkey {cosigned.key}\nqpd 720\ncontact ana (at) example.org\n"
+    origin = str(cosigned.key).partition("+")[0]
+    assert done.stdout == f"vkey {cosigned.key}\norigin {origin}\nqpd 720\ncontact ana (at) example.org\n"
+    for words in (f"warning: the origin, {origin},", "participate@lists", "testing and staging only"):
+        assert words in done.stderr
     policy = write_policy(tmp_path / "no-address", [WitnessKey("w")])
     assert_refused(league("run", "--home", tmp_path / "new", LEAGUE_WITNESS_POLICY=policy), "needs an address")
 

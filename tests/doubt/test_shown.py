@@ -35,10 +35,11 @@ def test_the_pages_the_status_and_the_metrics(patchy):
     write_liveness(patchy.home, RefereeLiveness(at=now, started_at=now, witnesses=patchy.sending.report()))
     with TestClient(create_app(patchy.home, patchy.clock)) as client:
         front, machine, rules = (" ".join(re.sub("<[^>]*>", " ", client.get(page).text).split()) for page in PAGES)
-        assert "en duda" in client.get(PAGES[1], params={"lang": "es"}).text
+        assert "palabra del operador" in client.get(PAGES[1], params={"lang": "es"}).text
         metrics = client.get("/metrics").text
     assert "Witnesses ana.example" in front and "by the operator's own witnesses and prices" in front
-    assert doubt > 0 and f"${doubt} of this machine's result is in doubt" in machine and f"${doubt}" in rules
+    assert doubt > 0 and "that it did no worse rests on the operator's word" in machine
+    assert "the size of its loss" in rules and "In doubt for" in front
     assert "ana.example, ben.example, cy.example" in machine and "3 of 4 seals" in machine
     assert "league_seals_unwitnessed 1.0" in metrics and "league_witnesses_failing 1.0" in metrics
     said = [text for _, text in _lines(StatusReader(patchy.home, patchy.league.store).status(now))]
@@ -51,4 +52,4 @@ def test_the_pages_on_a_phone(patchy):
     with served(patchy.home, patchy.clock) as url, chromium() as browser, visit(browser, PHONE, "es") as page:
         for path, part in zip(PAGES, ("#trust", "#doubt", "#operator"), strict=True):
             page.goto(url + path)
-            assert "duda" in page.locator(part).inner_text() and audit(page) == []
+            assert re.search("duda|palabra", page.locator(part).inner_text()) and audit(page) == []

@@ -232,11 +232,15 @@ def test_every_text_has_its_spanish():
     texts = {
         *(label for label in labels if label[0].isupper() or " " in label or label.startswith("p-")),
         *(figures.SINGULAR.get(code, text) for code, (_, text) in figures.REASONS.items()),
-        *(text for each in (questions.QUESTIONS, questions.CONDITIONS) for text in each.values()),
-        *(text for each in (wording.SENTENCES, wording.WARNINGS, wording.UNGRADED) for text in each.values()),
+        *(text for each in (questions.QUESTIONS, questions.CONDITIONS, questions.NARROWED) for text in each.values()),
+        *(
+            text
+            for each in (wording.SENTENCES, wording.ON_KNOWN_PRICES, wording.WARNINGS, wording.UNGRADED)
+            for text in each.values()
+        ),
         *(kind.description for kind in KINDS.values()),
         *get_args(claims.Label),
-        *(wording.KNOWN_PRICES, wording.SYNTHETIC, wording.NO_MODEL, questions.WAITS_ENOUGH),
+        *(wording.KNOWN_PRICES, wording.SYNTHETIC, wording.NO_MODEL),
     }
     assert len(texts) > 150
     assert sorted(text for text in texts if (None, text) not in catalogue("es")) == []

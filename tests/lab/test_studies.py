@@ -26,7 +26,7 @@ def days_of(market, count):
 def test_windows_find_a_machine_that_always_beats_bitcoin(home):
     report = windows.study(runner_of(home, {"rider": RIDER}), days_of(market_of(zigzag, 6), 6))
     [found] = read(report)
-    assert found["label"] == "cutoff unknown" and ">no model, or cutoff unknown<" in report.html()
+    assert found["label"] == "cutoff unknown" and ">these prices may have been seen<" in report.html()
     assert (found["verdict"], found["share_won"]["value"]) == ("ahead", 1)
     # Eleven hours of 0.3% on two fifths of its money, less the fees, against Bitcoin's fees alone.
     assert found["median_excess"]["value"] == pytest.approx(0.4 * (0.0336 - 0.0128) + 0.0123, abs=0.0005)

@@ -292,4 +292,4 @@ def test_its_pages_pass_the_audit_and_say_when_the_league_has_stopped(browser, h
         page.goto(f"{host.root}/docs/frame.html", wait_until="networkidle")
         front, widget = (page.locator("iframe").nth(place).content_frame for place in (0, 1))
         assert front.locator("main").count() == 0 and front.locator("a").count() == 1
-        assert stale in widget.locator(".stale-label").inner_text() and widget.locator("tbody tr").count() == 6
+        assert stale in widget.locator(".stale-label").inner_text() and widget.locator("tbody tr").count() == 7

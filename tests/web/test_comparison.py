@@ -53,6 +53,8 @@ def worked(home, monkeypatch):
         replies = ask(self, question)
         if question.season.hour < START + 8 * HOUR:
             replies.by_machine["b"] = structs.replace(replies.by_machine["b"], calls=(call, call))
+        if START < question.season.hour <= START + 2 * HOUR:
+            replies.by_machine["b"] = structs.replace(replies.by_machine["b"], model_failure="unreadable")
         return replies
 
     monkeypatch.setattr(Scripted, "ask", with_calls)
@@ -89,7 +91,7 @@ def test_a_table_worked_by_hand(worked, home):
     assert unreadable_share(answers, 1) == 0.25
     assert "Unreadable replies 25.0%" in Page(worked.get("/seasons/1/machines/b")).text
     page = Page(worked.get("/seasons/1/comparison")).text
-    assert "$4.00 25.0%" in page and "a 4 $99 0.8× 85%" in page
+    assert "$4.00 0.0% 25.0%" in page and "a 4 $99 0.8× 85%" in page
 
 
 def test_the_files_keep_text_as_text_and_numbers_as_numbers(worked):
@@ -98,8 +100,8 @@ def test_the_files_keep_text_as_text_and_numbers_as_numbers(worked):
     assert (rows[0]["median_hours_held"], rows[0]["mode"]) == ("", "replay")
     text = worked.get(f"{API}/comparison.md").text
     table = [line for line in text.splitlines() if line.startswith("|")]
-    assert [len(re.split(r"(?<!\\)\|", line)) for line in table] == [14] * 5
-    assert r"| =a\|b \*c\* \<i\> \[d\](http\://e) " in table[3] and "| $4.00 | 25.0% |" in table[3]
+    assert [len(re.split(r"(?<!\\)\|", line)) for line in table] == [15] * 5
+    assert r"| =a\|b \*c\* \<i\> \[d\](http\://e) " in table[3] and "| $4.00 | 0.0% | 25.0% |" in table[3]
     assert "Replay on stored candles" in text and "not financial advice" in text
 
 

@@ -61,8 +61,9 @@ def test_a_replays_grade_is_never_green_and_says_that_its_prices_were_known(repl
     assert grade != "none"
     for path in ("evidence", "evidence/seer", "machines/seer"):
         reply = replayed.get(f"/seasons/1/{path}")
-        assert f"{grade.title()} evidence {wording.KNOWN_PRICES}" in Page(reply).text
-        assert f'<span class="badge">{grade.title()} evidence' in reply.text
+        said = Page(reply).text
+        assert re.search(r"Known prices seer stands at [^ ]+ \w+ more than luck gives, but .{27}that can't show", said)
+        assert not re.search(r'signs of skill|badge[ \w]*">(Weak|Strong) evidence|would rarely explain', reply.text)
         assert wording.KNOWN_PRICES not in text(playing, f"/seasons/1/{path}")
 
 

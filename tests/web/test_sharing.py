@@ -123,9 +123,9 @@ def test_they_give_the_figures_and_the_headline_of_the_front_page(clients, said,
     headline = " ".join(re.search(r"<h1>(.*?)</h1>", client.get("/?lang=en").text, re.DOTALL)[1].split())
     for path in ("/picture.png", "/seasons/1/picture.png", "/widget"):
         words = said(client, path).replace(",", "")
-        assert headline in words and f"Plain Bitcoin ${table['benchmark']}" in words
+        assert headline in words and f"Plain Bitcoin ${table['benchmark']}" in words and "Cash $500.00" in words
         for row in table["machines"]:
-            assert re.search(rf"{row['rank']} {row['name']}( Champion)? \${row['value']}", words)
+            assert re.search(rf"{row['rank']} {row['name']}( Champion| Never traded)? \${row['value']}", words)
     seer = next(row for row in table["machines"] if row["name"] == "seer")
     for path in (f"{SEER}/picture.png", f"{SEER}/badge.svg"):
         words = said(client, path)
@@ -185,8 +185,8 @@ def test_a_stopped_season_has_no_leader(home, said):
 
 def test_a_long_table_keeps_its_champion_and_bitcoin_and_counts_the_rest():
     rows = [Row(str(rank), Decimal(1), Fraction(0), rank, champion=rank == 7) for rank in range(1, 10)]
-    rows.append(Row("bitcoin", Decimal(1), Fraction(0)))
-    assert [getattr(line, "name", line) for line in pictures.shown(rows)] == ["1", "2", "3", 5, "7", "bitcoin"]
+    rows += [Row("bitcoin", Decimal(1), Fraction(0)), Row("cash", Decimal(1), Fraction(0), is_cash=True)]
+    assert [getattr(line, "name", line) for line in pictures.shown(rows)] == ["1", "2", "3", 5, "7", "bitcoin", "cash"]
 
 
 def test_any_name_is_text_and_stays_inside_the_picture(moments, monkeypatch, said):
@@ -229,7 +229,7 @@ def test_the_snippets_name_the_public_address_and_the_readers_language(moments, 
         assert 'src="https://league.example/widget?lang=es"' in snippets(client.get("/?lang=es"))[0]
         assert 'src="https://league.example/seasons/1/widget?lang=es"' in snippets(client.get("/seasons/1"))[0]
         markdown, html = snippets(client.get(SEER))
-    badge, page = f"https://league.example{SEER}/badge.svg?lang=es", f"https://league.example{SEER}?lang=es"
+    badge, page = f"https://league.example{SEER}/badge.svg?lang=es", f"https://league.example{SEER}"
     assert markdown.endswith(f"]({badge})]({page})") and html.startswith(f'<a href="{page}"><img src="{badge}"')
 
 

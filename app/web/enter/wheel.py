@@ -19,7 +19,7 @@ _PACKAGES = ("app", "league_lab", "league_sdk", "league_verify")
 # By name, since in a checkout `agents` may also hold entrants, whose code their rivals must not read.
 _HOUSE = ("committee", "factors", "learner", "reversion", "trend")
 _KINDS = {
-    *(".css", ".html", ".js", ".json", ".mako", ".md", ".po", ".py", ".svg", ".toml", ".ttf", ".txt", ".typed"),
+    *(".css", ".html", ".js", ".json", ".md", ".po", ".py", ".svg", ".toml", ".txt", ".typed"),
     *(".woff2", "LICENSE", "NOTICE"),
 }
 _WHEEL = "Wheel-Version: 1.0\nGenerator: league\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
