@@ -9,11 +9,12 @@ _WORTH_SAYING = 0.05
 
 
 def caveats_of(view: SeasonView, name: str) -> list[str]:
+    """The weightiest first."""
     use, caveats = view.machines[name].model_use, []
-    if not has_traded(view.season.machines[name]):
-        caveats.append(gettext("Never traded"))
     if use.failed_hours:
         caveats.append(gettext("No answer in %(share)s of hours") % {"share": _share(use.failed_share)})
+    if not has_traded(view.season.machines[name]):
+        caveats.append(gettext("Never traded"))
     if (use.unreadable_share or 0) >= _WORTH_SAYING:
         caveats.append(gettext("%(share)s of replies unreadable") % {"share": _share(use.unreadable_share)})
     return caveats

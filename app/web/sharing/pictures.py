@@ -28,7 +28,7 @@ def table(league: str, summary: Summary) -> bytes:
         canvas.box((_LEFT + 66, y - 24, _LEFT + 86, y - 4), colours.key(row))
         canvas.text((_LEFT + 102, y), row.name, 38, ACCENT if row.champion else WHITE, room=290 if row.caveats else 560)
         if row.caveats:
-            canvas.text((_LEFT + 400, y), row.caveats[-1], 26, LABEL, room=320)
+            canvas.text((_LEFT + 400, y), row.caveats[0], 26, LABEL, room=320)
         canvas.text((_RIGHT - 200, y), money(row.value), 38, WHITE, room=210, align="r")
         canvas.text((_RIGHT, y), percent(row.change, 2, True), 38, colours.of_change(row), room=180, align="r")
     return canvas.png()
