@@ -86,11 +86,11 @@ def _in_turns(title: str, theirs: Callable[[], int], own: Callable[[], int]) -> 
 
 def on_more_workers(folder: Path) -> None:
     candles, took = league_lab.load(bitcoin(folder, 180, None)), {}
-    print(f"A sweep of 100 variants over five windows of 30 days, with a load of {os.getloadavg()[0]:.1f} before it:")
+    print(f"A sweep of 40 variants over five windows of 30 days, with a load of {os.getloadavg()[0]:.1f} before it:")
     for workers in (1, 2):
         began, own, theirs = time.perf_counter(), time.process_time(), _children()
         options = {"workers": workers, "home": folder / "home", "fresh": True, "progress": False}
-        league_lab.sweep(Crossing, {"number": range(100)}, candles, "2025-01-01", **options)
+        league_lab.sweep(Crossing, {"number": range(40)}, candles, "2025-01-01", **options)
         took[workers], own, theirs = time.perf_counter() - began, time.process_time() - own, _children() - theirs
         print(
             f"  {workers}: {took[workers]:5.1f} s, with {own:.1f} s of CPU in the caller and {theirs:.1f} s in workers"

@@ -81,7 +81,8 @@ class Machine:
 
     def decide_all(self, robots: Sequence[Robot]) -> Iterable[Decision | None]:
         """Write this in place of `decide` to decide for all the robots that can act at once."""
-        return [self.decide(robot, self.histories[robot.coin]) for robot in robots]
+        decide, histories = self.decide, self.histories
+        return [decide(robot, histories[robot.coin]) for robot in robots]
 
     def predict_candle(self, history: History) -> Mapping[str, float] | None:
         """Called each hour for each coin with a candle, after the decisions: `{"up": 0.55, "wider": 0.3}`, or None.
@@ -244,10 +245,11 @@ class Machine:
     def answer_hour(self, message: Mapping[str, Any]) -> dict[str, Any]:
         """The protocol's `decisions` message for an `hour` message. For hosts of a machine, not for its author."""
         self.time = time = datetime.fromisoformat(message["time"])
-        self.results = message.get("results") or ()
-        self.progress, self._coins_now = message.get("progress"), message["candles"]
+        self.results = results = message.get("results") or ()
+        self.progress = message.get("progress")
+        self._coins_now = candles = message["candles"]
         self._hours, self._model_failure = self._hours + 1, None
-        candles, robots, able, parents = message["candles"], [], [], []
+        robots, able, parents = [], [], []
         for account in message["robots"]:
             robot = account if type(account) is Robot else Robot(account, time, self._minimum_order)
             robots.append(robot)
@@ -258,7 +260,7 @@ class Machine:
                 if robot.may_breed:
                     parents.append(robot)
         self.robots = robots
-        for entry in self.results:
+        for entry in results:
             if entry.get("kind") == "birth":
                 self._places[entry["robot"]] = [entry["desk"], entry["coin"]]
         for coin, row in candles.items():
@@ -275,28 +277,33 @@ class Machine:
         if self._model_failure:
             answer["model_failure"] = self._model_failure
         # Before the answer: once the league has it, the state behind it is safe.
-        self._has_state = self._has_state or bool(self.state or self._learnt_until or self._places)
-        if self._journal and self._has_state:
-            self._journal.save({"state": self.state, "learnt_until": self._learnt_until, "places": self._places})
+        if self._journal:
+            self._save_to(self._journal)
         return answer
 
+    def _save_to(self, journal: Journal) -> None:
+        self._has_state = self._has_state or bool(self.state or self._learnt_until or self._places)
+        if self._has_state:
+            journal.save({"state": self.state, "learnt_until": self._learnt_until, "places": self._places})
+
     def _decisions(self, robots: Sequence[Robot]) -> list[Decision]:
-        warm, decisions = [], []
-        for robot in robots:
-            have, need = len(self.histories[robot.coin].candles), self.warm_up
-            if have >= need:
-                warm.append(robot)
-            else:
-                reason = self.say(
-                    f"It has {have} candles and needs {need}.", es=f"Tiene {have} velas y necesita {need}."
-                )
-                decisions.append(robot.skip(reason))
+        warm, decisions = robots, []
+        if (need := self.warm_up) > 1:  # a robot that can act has this hour's candle at least
+            warm = [robot for robot in robots if len(self.histories[robot.coin]) >= need]
+            decisions = [self._skip_until_warm(robot) for robot in robots if robot not in warm]
         for decision in self.decide_all(warm) if warm else ():
-            if isinstance(decision, Decision):
-                decisions.append(decision)
-            elif decision is not None:
+            if decision is None:
+                continue
+            if not isinstance(decision, Decision):
                 raise TypeError(f"a decision is made by `robot.buy(reason)` and the like, but this is {decision!r}")
+            decisions.append(decision)
         return decisions
+
+    def _skip_until_warm(self, robot: Robot) -> Decision:
+        have, need = len(self.histories[robot.coin]), self.warm_up
+        return robot.skip(
+            self.say(f"It has {have} candles and needs {need}.", es=f"Tiene {have} velas y necesita {need}.")
+        )
 
     def _children(self, parents: Sequence[Robot], decisions: list[Decision]) -> dict[str, str]:
         """Each parent's choice of coin. A parent with no decision is given one to carry its request."""

@@ -115,7 +115,8 @@ class MemoryLog:
     def append(self, entries: Sequence[Entry], blobs: Sequence[Blob] = ()) -> None:
         assert entries[0].seq == len(self.entries)
         self.entries += entries
-        self.blobs.update((blob.hash, blob) for blob in blobs)
+        for blob in blobs:
+            self.blobs[blob.hash] = blob
 
     def publish(self) -> None:
         return None

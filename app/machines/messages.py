@@ -93,11 +93,12 @@ def _progress(season: Season, machine: Machine) -> dict[str, object]:
 
 
 def _accounts(machine: Machine, rules: Rules) -> list[_Account]:
-    """Most hours change no robot, and the fold then keeps the very same dict."""
+    """Most hours change no robot, and the fold then keeps the very same dict. The other hours keep most robots."""
     last = _last_accounts.get(machine.name)
     if last is None or last[0] is not machine.robots or last[1] is not rules:
+        known = {id(account[0]): account for account in last[2]} if last and last[1] is rules else {}
         living = (robot for robot in machine.robots.values() if robot.status != "dead")
-        accounts = [(robot, _fixed_fields(robot), has_earned(robot, rules)) for robot in living]
+        accounts = [known.get(id(robot)) or (robot, _fixed_fields(robot), has_earned(robot, rules)) for robot in living]
         last = _last_accounts[machine.name] = machine.robots, rules, accounts
     return last[2]
 

@@ -130,8 +130,10 @@ class Referee:
 
     def _seat_guests(self, step: Step) -> list[Blob]:
         """Gives the snapshots of those that joined."""
+        if self._next_roster is None:
+            return []
         may_change = step.season.phase == "decisions" and guests.takes_guests(step.season)
-        if not (may_change and self._next_roster and (roster := self._next_roster())):
+        if not (may_change and (roster := self._next_roster())):
             return []
         guests.seat_guests(step, roster.entrants, undecided={name for name, _ in roster.left_out})
         joined = [entry.entrant for entry in step.entries if isinstance(entry, GuestJoin)]

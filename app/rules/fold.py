@@ -105,7 +105,8 @@ def _noted(season: Season, what: str, machine: Machine, robot: Robot) -> Today:
 def _valued(machine: Machine, value: Decimal) -> Machine:
     """The machine after one more point on its curve."""
     peak, worst = value if value > machine.peak else machine.peak, machine.drawdown
-    if value * worst.peak < worst.trough * peak:
+    may_be_worse = value < worst.trough or peak != worst.peak
+    if may_be_worse and value * worst.peak < worst.trough * peak:
         worst = Drawdown(peak=peak, trough=value)
     return replace(machine, value=value, peak=peak, drawdown=worst)
 

@@ -57,8 +57,9 @@ def _judge_brakes(step: Step, values: Mapping[str, Mapping[str, Decimal]]) -> No
     rules = step.season.rules
     dies_at, cools_at = 1 - rules.death_loss, 1 - rules.cooling_loss
     for name, machine in step.season.machines.items():
+        robots = machine.robots
         for robot_id, worth in values[name].items():
-            robot = machine.robots[robot_id]
+            robot = robots[robot_id]
             if robot.status != "active":
                 if _has_cooled(robot, step):
                     step.record(Resume(hour=step.hour, machine=name, robot=robot_id))

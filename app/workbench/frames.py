@@ -4,6 +4,7 @@ It gives what the reader would give for its CSV file. At the least doubt it give
 """
 
 from array import array
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from app.candles.reader import CandleFile, Options
 from app.candles.reader.candle_file import file_of
+from app.candles.reader.figures import Figures
 from app.candles.reader.options import PRICES
 from app.candles.reader.rows import MOST_TRADED, Rows
 from app.candles.reader.times import TimeReader, needs_day_order
@@ -21,6 +23,23 @@ _TIME_HEADINGS = ("time", "date", "datetime", "timestamp", "open_time")
 _FIRST_EPOCH = 3e8  # a smaller number is no time
 _LEAST_ROWS = 100  # a smaller table takes no time anyway
 _PLAIN_NUMBERS = 1e-4, 1e15  # others are written with an exponent
+
+
+class _Floats(Figures):
+    """Spelt out only when they are asked for, since a season plays few of a long table's rows."""
+
+    def __init__(self, rows: NDArray[np.float64]) -> None:
+        self._rows = rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def reordered(self, order: Iterable[int]) -> Figures:
+        return _Floats(self._rows[list(order)])
+
+    def cells(self, start: int, stop: int) -> list[str]:
+        numbers = self._rows[start:stop].ravel().tolist()
+        return msgspec.json.encode(numbers).decode()[1:-1].split(",") if numbers else []
 
 
 def counts_rows(index: pd.Index) -> bool:
@@ -48,8 +67,8 @@ def read_plain(frame: pd.DataFrame, path: Path, options: Options) -> CandleFile 
         lines=array("q", np.arange(2, len(frame) + 2, dtype=np.int64).tobytes()),
         opens=array("f", figures[:, 0].astype(np.float32).tobytes()),
         closes=array("f", figures[:, 3].astype(np.float32).tobytes()),
+        figures=_Floats(figures),
     )
-    rows.figures.extend_rows(f"{msgspec.json.encode(figures.tolist()).decode()[2:-2]},".replace("],[", ", ").split())
     return file_of(rows, path, options, no_zone=no_zone)
 
 

@@ -15,7 +15,7 @@ from app.machines.replies import Misbehaved, parse_answer, parse_line
 from app.rules import records
 from app.rules.births import has_earned
 from app.rules.records import Answered, Reply
-from app.rules.season import Robot
+from app.rules.season import Robot, Season
 from app.system.clock import Clock
 from app.workbench.contestants import Contestant, Folder
 from app.workbench.folders import Surroundings
@@ -40,6 +40,7 @@ class Player:
         self._around: Surroundings | None = None
         self._told_of: Mapping[str, Robot] | None = None
         self._robots: list[dict[str, Any]] = []
+        self._known: dict[str, tuple[Robot, dict[str, Any]]] = {}
         source = contestant.source
         if isinstance(source, Folder):
             scratch.mkdir()
@@ -58,16 +59,14 @@ class Player:
         self._call(self.machine.answer_start, message, FunctionChannel(self._model), None, self.plotted)
         self.started = True
 
-    def answer(self, question: Question, time: str, rows: dict[str, Any]) -> dict[str, Any]:
-        season = question.season
+    def answer(self, season: Season, time: str, rows: dict[str, Any]) -> dict[str, Any]:
         machine = season.machines[self.name]
         if machine.robots is self._told_of and not machine.results:
             # Most hours change nothing but the values, and writing the message anew would take a third of the time.
             message: dict[str, Any] = {"time": time}
         else:
             message = _decode(messages.hour(season, self.name, _NOTHING, with_progress=bool(self._model)))
-            minimum = float(season.rules.minimum_order)
-            self._robots = [vars(SdkRobot(account, season.hour, minimum)) for account in message["robots"]]
+            self._robots = [self._fields_of(account, season) for account in message["robots"]]
             may_change = self._model or any(has_earned(robot, season.rules) for robot in machine.robots.values())
             self._told_of = None if may_change else machine.robots
         values, hour, robots = season.values[self.name], season.hour, []
@@ -84,6 +83,17 @@ class Player:
         if self.machine.state:  # a season saves it each hour, and would fail on what this process could keep
             encoded(self.machine.state)
         return answer
+
+    def _fields_of(self, account: dict[str, Any], season: Season) -> dict[str, Any]:
+        """A robot's attributes. A fill changes one robot, and the others' are kept."""
+        robot = season.machines[self.name].robots[account["id"]]
+        known, fields = self._known.get(robot.id, (None, {}))
+        if known is not robot:
+            # As a plain dict: Python reads an attribute from a copy of an instance's own dict more slowly.
+            fields = dict(vars(SdkRobot(account, season.hour, float(season.rules.minimum_order))).items())
+            self._known[robot.id] = robot, fields
+        fields["may_breed"] = account["may_breed"]
+        return fields
 
     def _call(self, method: Callable[..., Any], *arguments: object) -> Any:
         with self._around or nullcontext():
@@ -109,7 +119,7 @@ class InProcess:
                 try:
                     if not player.started:
                         player.start(question, self._history(question, player.history_candles))
-                    sent = player.answer(question, time, rows)
+                    sent = player.answer(season, time, rows)
                     is_silent = not sent["decisions"] and "predictions" not in sent
                     replies.by_machine[name] = silence if is_silent else _read(sent, time, question, silence)
                 except Exception as error:

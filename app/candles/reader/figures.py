@@ -20,9 +20,7 @@ class Figures:
         return len(self._starts) - 1
 
     def extend(self, columns: Iterable[Iterable[str]]) -> None:
-        self.extend_rows(list(map(",".join, zip(*columns, repeat("")))))
-
-    def extend_rows(self, rows: list[str]) -> None:
+        rows = list(map(",".join, zip(*columns, repeat(""))))
         self._starts.extend(islice(accumulate(map(len, rows), initial=len(self._text)), 1, None))
         self._text += "".join(rows).encode("ascii")
 
