@@ -135,6 +135,7 @@ def add(
     ):
         enter(live_home(home), agents, place, report, replace=replace, tell=tell)
     print(f"{report.machine} enters the next season as it is now. After an edit, add it again with --replace.")
+    print("If a live season is in play without it, it joins that one at the next hour as a guest, which only predicts.")
 
 
 @app.command()

@@ -18,7 +18,7 @@ from app import __version__
 from app.system.errors import BadInput, CheckFailed
 
 Job = TypeVar("Job")
-MachineResult = TypeVar("MachineResult")
+JobResult = TypeVar("JobResult")
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -29,12 +29,12 @@ def local_cores() -> int:
 
 
 def run_jobs(
-    function: Callable[[Job], MachineResult],
+    function: Callable[[Job], JobResult],
     jobs: Sequence[Job],
     *,
     workers: int | None = None,
     scheduler: str | None = None,
-) -> Generator[tuple[int, MachineResult], None, None]:
+) -> Generator[tuple[int, JobResult], None, None]:
     """Each job's index and result, as it finishes. A job's exception is raised here, and the rest are dropped."""
     workers = min(workers or local_cores(), len(jobs))
     if scheduler is not None and jobs:
@@ -60,8 +60,8 @@ def _start_worker() -> None:
 
 
 def _on_cores(
-    function: Callable[[Job], MachineResult], jobs: Sequence[Job], workers: int
-) -> Generator[tuple[int, MachineResult], None, None]:
+    function: Callable[[Job], JobResult], jobs: Sequence[Job], workers: int
+) -> Generator[tuple[int, JobResult], None, None]:
     # Spawned, not forked: the caller may have threads and database connections.
     pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
     try:
@@ -74,9 +74,7 @@ def _on_cores(
         pool.shutdown(cancel_futures=True)
 
 
-def _on_this_release(
-    release: str, function: Callable[[Job], MachineResult], packed: Callable[[], Job]
-) -> MachineResult:
+def _on_this_release(release: str, function: Callable[[Job], JobResult], packed: Callable[[], Job]) -> JobResult:
     if release != __version__:
         raise BadInput(f"--scheduler: a worker has release {__version__} of the league. Install {release} on each.")
     return function(packed())
@@ -87,8 +85,8 @@ def _same(job: Job) -> Job:
 
 
 def _on_cluster(
-    function: Callable[[Job], MachineResult], jobs: Sequence[Job], address: str
-) -> Generator[tuple[int, MachineResult], None, None]:
+    function: Callable[[Job], JobResult], jobs: Sequence[Job], address: str
+) -> Generator[tuple[int, JobResult], None, None]:
     try:
         import distributed
     except ImportError:

@@ -33,7 +33,9 @@ def test_a_bad_draft_is_sent_back_and_the_good_one_plays_without_a_model(tmp_pat
     assert len(json.loads((folder / "design.json").read_bytes())["conversation"]) == 4
     assert "by fake (training cutoff: 2024-06-01)" in (folder / "agent.toml").read_text()
     found = {finding.check: finding.status for finding in check(folder, days=5, deadline=200).findings}
-    assert found == dict.fromkeys(("sandbox", "protocol", "time", "orders", "determinism", "restart"), "ok")
+    assert found == dict.fromkeys(
+        ("sandbox", "protocol", "time", "orders", "predictions", "determinism", "restart"), "ok"
+    )
 
 
 @pytest.mark.full

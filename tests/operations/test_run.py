@@ -150,6 +150,25 @@ def test_changed_settings_reach_the_referee_between_seasons_and_only_if_sound(ho
     assert Launch(home=home).plan(START).rules.days == 30
 
 
+def test_in_mid_season_only_an_added_model_reaches_the_referee(home, env_file):
+    home.create()
+    server, restarted = "LEAGUE_FIELD_URL=http://127.0.0.1:9/v1\n", []
+    env_file.write_text(f"{server}LEAGUE_FIELD=a,b")
+    children = {name: Child(name, [], environment_for(name, home)) for name in ("referee", "site")}
+    rereader = Rereader(Launch(home=home), children, restarted.append)
+
+    def look(settings, minute=30):
+        env_file.write_text(server + settings)
+        now = START + minute * HOUR / 60
+        write_liveness(home, RefereeLiveness(at=now, started_at=now, between_seasons=False))
+        rereader.reread(now)
+        return [(child.name, child.environment["LEAGUE_FIELD"]) for child in restarted]
+
+    assert look("LEAGUE_FIELD=a") == look("LEAGUE_FIELD=a,c") == look("LEAGUE_FIELD=a,b,c", minute=12) == []
+    assert look("LEAGUE_FIELD=a,b,c\nLEAGUE_FIELD_EVERY=6\nLEAGUE_SEASON_DAYS=30") == [("referee", "a,b,c")]
+    assert not {"LEAGUE_FIELD_EVERY", "LEAGUE_SEASON_DAYS"} & children["referee"].environment.keys()
+
+
 def test_a_child_is_restarted_with_growing_pauses_until_a_vital_one_gives_up(tmp_path):
     failures, pauses = [], {}
     failing = Child("site", ["sh", "-c", "sleep 600 & echo $! >> $0; exit 2", tmp_path / "pids"], os.environ)

@@ -1,4 +1,4 @@
-"""The names that outside programs use, a line each: commands, routes, pages, fields, settings and library calls."""
+"""The names that the league offers now: commands, routes, pages, settings and library calls."""
 
 import ast
 import inspect
@@ -8,20 +8,19 @@ from importlib import import_module
 import typer.main
 from fastapi.routing import iter_route_contexts
 
-import league_sdk
-import league_verify
 from app.cli.main import COMMANDS
 from app.installation.settings import Section
 from app.web.application import create_app
 from tests.support.commands import ROOT
 
+LIBRARIES = ("league_sdk", "league_sdk.testing", "league_lab", "league_verify")
+
 
 def commands():
+    """Each with its flags."""
+
     def walk(path, command):
-        yield f"command {path}"
-        for parameter in command.params:
-            for name in (*parameter.opts, *parameter.secondary_opts):
-                yield f"command {path} {name}"
+        yield f"league {path}", {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
         for name, inner in getattr(command, "commands", {}).items():
             yield from walk(f"{path} {name}", inner)
 
@@ -30,89 +29,54 @@ def commands():
 
 
 def routes(home):
-    app = create_app(home)
-    with app.state.site.store:
-        described = app.openapi()
-    for path, methods in described["paths"].items():
-        for method, operation in methods.items():
-            yield f"route {method.upper()} {path}"
-            for parameter in operation.get("parameters", ()):
-                if parameter["in"] == "query":
-                    yield f"route {method.upper()} {path}?{parameter['name']}"
-    for name, schema in described["components"]["schemas"].items():
-        yield from (f"field {name}.{field}" for field in schema.get("properties", ()))
-
-
-def pages(home):
-    """Every route that the API's description leaves out, with the queries and form fields that it reads."""
+    """Each with its queries. What a part of the path is called doesn't matter."""
     app = create_app(home)
     app.state.site.store.close()
     for route in iter_route_contexts(app.routes):
-        for method in () if route.include_in_schema else route.methods:
-            yield f"page {method} {route.path}"
-            asked = getattr(route, "dependant", None)
-            for field in (*asked.query_params, *asked.body_params) if asked else ():
-                yield f"page {method} {route.path}?{field.alias}"
-
-
-def sources():
-    """The modules of `app`, by name. Templates are machines' programs, and not for importing."""
-    for path in sorted((ROOT / "app").rglob("*.py")):
-        if "templates" not in path.parts and path.name != "__main__.py":
-            name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
-            yield name, ast.parse(path.read_bytes())
+        asked = getattr(route, "dependant", None)
+        for method in route.methods or ():
+            yield (
+                f"{method} {re.sub(r'{.*?}', '*', route.path)}",
+                {each.alias for each in getattr(asked, "query_params", ())},
+            )
 
 
 def settings():
     """From what reads them, so that a setting which is only still documented counts as gone."""
     names = set(re.findall(r"\{\$(LEAGUE_\w+)", (ROOT / "deploy/Caddyfile").read_text()))
     names |= set(re.findall(r"POSTGRES_PASSWORD: \$\{(LEAGUE_\w+)", (ROOT / "docker-compose.yml").read_text()))
-    for module, tree in sources():
-        for node in ast.walk(tree):
+    for path in (path for path in (ROOT / "app").rglob("*.py") if "templates" not in path.parts):
+        for node in ast.walk(ast.parse(path.read_bytes())):
             match node:
                 case ast.ClassDef(name=name, bases=[ast.Name(id=Section.__name__)]):
-                    names |= {f"LEAGUE_{field.upper()}" for field in getattr(import_module(module), name).model_fields}
+                    module = import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+                    names |= {f"LEAGUE_{field.upper()}" for field in getattr(module, name).model_fields}
                 case (
                     ast.Assign(value=ast.Constant(value=str(name)))
                     | ast.Call(func=ast.Attribute(attr="get"), args=[ast.Constant(value=str(name)), *_])
                 ) if re.fullmatch(r"LEAGUE_[A-Z_]*[A-Z]", name):
                     names.add(name)
-    return (f"setting {name}" for name in names)
+    yield "settings", names
 
 
-def modules():
-    """A line for each module: its name, then the public names that it defines."""
-    for module, tree in sources():
-        names = []
-        for node in tree.body:
-            match node:
-                case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
-                    names.append(name)
-                case ast.Assign(value=ast.Call(func=ast.Name(id="TypeVar") | ast.Attribute(attr="getLogger"))):
-                    pass
-                case ast.Assign(targets=[target]) | ast.AnnAssign(target=target):
-                    names += [each.id for each in ast.walk(target) if isinstance(each, ast.Name)]
-        names += getattr(import_module(module), "__all__", ()) if "__all__" in names else ()
-        yield " ".join([module, *sorted({name for name in names if not name.startswith("_")})])
-
-
-def library(module):
-    def parameters(path, function):
-        for place, parameter in enumerate(inspect.signature(function).parameters.values()):
-            yield f"python {path}({parameter.name}{'' if parameter.kind is parameter.KEYWORD_ONLY else f' at {place}'})"
-
-    for name in module.__all__:
-        thing, path = getattr(module, name), f"{module.__name__}.{name}"
-        yield f"python {path}"
+def library(name):
+    """Each class with its members, and each function or method with its parameters."""
+    module = import_module(name)
+    for public in module.__all__:
+        thing = getattr(module, public)
         if inspect.isfunction(thing):
-            yield from parameters(path, thing)
-            continue
-        for member in {*vars(thing), *inspect.get_annotations(thing)}:
-            if member == "__init__" or not member.startswith("_"):
-                yield f"python {path}.{member}"
-                if inspect.isfunction(function := vars(thing).get(member)):
-                    yield from parameters(f"{path}.{member}", function)
+            yield f"{name}.{public}", set(inspect.signature(thing).parameters)
+        elif inspect.isclass(thing):
+            ours = [each for each in thing.__mro__ if each.__module__.startswith("league_")]
+            members = {member for each in ours for member in (*vars(each), *inspect.get_annotations(each))}
+            members |= {
+                member for each in ours for member in re.findall(r"self\.(\w+)[^=\n(]* = ", inspect.getsource(each))
+            }
+            yield f"{name}.{public}", members
+            for member in members:
+                if inspect.isfunction(method := inspect.getattr_static(thing, member, None)):
+                    yield f"{name}.{public}.{member}", set(inspect.signature(method).parameters)
 
 
 def surface(home):
-    return {*commands(), *routes(home), *pages(home), *settings(), *library(league_sdk), *library(league_verify)}
+    return dict([*commands(), *routes(home), *settings(), *(each for name in LIBRARIES for each in library(name))])

@@ -9,7 +9,7 @@ import tarfile
 from tests.support.commands import OFFLINE, ROOT
 from tests.support.needs import need
 
-FIRST_RELEASE = "4720997"
+FIRST_RELEASE, LAST_OF_FORMAT_1 = "4720997", "8310056"
 
 
 class Release:

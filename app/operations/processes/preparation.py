@@ -122,12 +122,22 @@ def _season_lines(league: League, playing: SeasonOpen | None, plan: Plan | None,
     given_up = league.high_water and league.high_water.abandoned()
     if playing and not (given_up and given_up.season >= playing.season):
         yield f"Season {playing.season} goes on, as it was frozen:\n{opening_summary.as_text(playing)}"
+        yield from _newcomer_lines(playing, plan)
     elif plan:
         number = max(*league.store.seasons(), given_up.season if given_up else 0, 0) + 1
         earliest = read_requests(league.home).not_before
         when = f"at {iso(earliest)}" if earliest and earliest > now else "at the next whole hour"
         summary = opening_summary.as_text(plan.opening(number, league))
         yield f"Season {number} opens {when}. These will be frozen:\n{summary}"
+
+
+def _newcomer_lines(playing: SeasonOpen, plan: Plan | None) -> Iterator[str]:
+    entered = {entrant.name for entrant in plan.roster.entrants} if plan else set()
+    if newcomers := ", ".join(sorted(entered - {entrant.name for entrant in playing.machines})):
+        if playing.takes_predictions:
+            yield f"  {'Guests':<12} {newcomers}: they predict from the next hour, and play in full next season"
+        else:
+            yield f"  {'Waiting':<12} {newcomers}: this season is in ledger format 1, which takes no guests"
 
 
 def _home_line(launch: Launch) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from typing import Literal
 
@@ -15,6 +15,7 @@ from app.system.files import decode_text
 Process = Literal["referee", "site", "mirror", "backup", "publisher"]
 
 _LOOKS_SECRET = re.compile(r"(^|_)(API)?(KEY|SECRET|TOKEN|PASSWORD|PIN|CREDENTIALS)S?($|_)", re.IGNORECASE)
+_FIELD = "LEAGUE_FIELD"
 _KEY_SETTING = re.compile(r"""key_setting\W+(\w+)""")
 _HOLDERS: dict[str, tuple[Process, ...]] = {
     "LEAGUE_MIRROR_": ("mirror",),
@@ -41,6 +42,17 @@ def environment_for(process: Process, home: Home) -> dict[str, str]:
     # A file that isn't there, but in the same folder: `models.toml` is looked for beside it.
     settings_file = environment.env_file().absolute()
     return kept | {"LEAGUE_ENV_FILE": str(settings_file.with_name(f"{settings_file.name}.withheld"))}
+
+
+def with_added_models(running: Mapping[str, str], fresh: Mapping[str, str]) -> dict[str, str]:
+    """The settings that the referee runs with, and what is new in the field. Nothing that a season uses is changed."""
+    keys = _model_keys()
+    added = {name: value for name, value in fresh.items() if name in keys or name.startswith(_FIELD)}
+    before, now = (set(re.findall(r"[^,;\s]+", each.get(_FIELD, ""))) for each in (running, fresh))
+    if before:  # its prompt, pace and server are those of the models in play
+        added = {name: value for name, value in added.items() if name in keys}
+    has_same_server = fresh.get(f"{_FIELD}_URL") == running.get(f"{_FIELD}_URL")
+    return {**added, **running, **({_FIELD: fresh[_FIELD]} if now > before and has_same_server else {})}
 
 
 def _model_keys() -> Set[str]:

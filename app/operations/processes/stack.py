@@ -14,11 +14,12 @@ from app.mirror.files import Files
 from app.mirror.unwatched import tell_of_stop
 from app.operations.monitoring.news import say
 from app.operations.processes.launch import Launch
-from app.operations.processes.secrets import Process, environment_for
+from app.operations.processes.secrets import Process, environment_for, with_added_models
 from app.operations.processes.supervisor import Child, Supervisor, league_command
 from app.system.errors import BadInput, LeagueError
 
 _REREAD_SECONDS = 5
+_BETWEEN_OPENINGS, _AFTER_THE_FILLS = range(3, 59), range(16, 59)  # minutes in which a restart costs nothing
 _MIRROR = ("mirror", "serve", "--supervised")
 
 log = logging.getLogger(__name__)
@@ -93,7 +94,10 @@ def _child(launch: Launch, name: Process, *arguments: str) -> Child:
 
 
 class Rereader:
-    """The processes never see `.env`, so between seasons those whose settings have changed are started again."""
+    """The processes never see `.env`, so between seasons those whose settings have changed are started again.
+
+    In mid-season only a model that was added, and its key, reach the referee, so that it can join as a guest.
+    """
 
     def __init__(self, launch: Launch, children: dict[Process, Child], restart: Callable[[Child], None]) -> None:
         self._launch, self._children, self._restart = launch, children, restart
@@ -107,13 +111,16 @@ class Rereader:
 
     def reread(self, now: datetime) -> None:
         liveness = read_liveness(self._launch.home, RefereeLiveness)
-        if liveness is None or not liveness.is_alive(now) or not liveness.between_seasons:
+        if liveness is None or not liveness.is_alive(now):
             return
-        if not 3 <= (now + timedelta(seconds=liveness.clock_offset_seconds)).minute <= 58:
-            return  # a season may be opening
+        minute = (now + timedelta(seconds=liveness.clock_offset_seconds)).minute
+        if minute not in (_BETWEEN_OPENINGS if liveness.between_seasons else _AFTER_THE_FILLS):
+            return
         try:
             # Not the mirror: it may be holding real coins, and its key is the owner's to change.
             fresh = {name: environment_for(name, self._launch.home) for name in self._children if name != "mirror"}
+            if not liveness.between_seasons:
+                fresh = {"referee": with_added_models(self._children["referee"].environment, fresh["referee"])}
             changed = [name for name, given in fresh.items() if given != self._children[name].environment]
             if changed:
                 self._launch.check_settings()
