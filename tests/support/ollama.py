@@ -1,5 +1,6 @@
-"""A real Ollama on loopback, with small models from Hugging Face. They are imported once, into `build/ollama`."""
+"""A real Ollama and a real llama.cpp on loopback, with small models from Hugging Face. They are imported once, into `build/ollama`."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -65,5 +66,23 @@ def serving():
                         create = [program, "create", name, "--quantize", "q8_0"]
                         subprocess.run(create, cwd=folder, env=settings, check=True, capture_output=True)
             yield f"http://{host}/v1"
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def serving_on_llama_cpp(name):
+    """Yields the address. It serves the weights that `serving` has imported."""
+    program = need(shutil.which("llama-server"), "needs llama.cpp on the PATH: see conda-forge's `llama.cpp`")
+    manifest = next((FOLDER / "models" / "manifests").glob(f"*/library/{name}/latest"))
+    weights = next(
+        layer for layer in json.loads(manifest.read_bytes())["layers"] if layer["mediaType"].endswith("model")
+    )
+    file, port = FOLDER / "models" / "blobs" / weights["digest"].replace(":", "-"), free_port()
+    command = [program, "--model", file, "--alias", name, "--port", str(port), "--threads", "1"]
+    with (FOLDER / "llama.log").open("wb") as log, subprocess.Popen(command, stderr=log, stdout=log) as server:
+        try:
+            wait_until(lambda: _is_up(f"http://127.0.0.1:{port}/health"))
+            yield f"http://127.0.0.1:{port}/v1"
         finally:
             server.terminate()
