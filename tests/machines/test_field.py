@@ -342,3 +342,12 @@ def test_a_slow_replay_tells_of_each_call(fake, replay, monkeypatch):
     monkeypatch.setenv("LEAGUE_FIELD", "delta")
     fake.reply = lambda request: time.sleep(0.5 * (len(fake.requests) == 3)) or trade(request)
     assert "Hour 13 of 24: delta answered in" in league(*replay, "--yes", "--field-every", 12).stderr
+
+
+@pytest.mark.full
+def test_ctrl_c_waits_for_no_sample(fake):
+    fake.reply = lambda request: HANG
+    with subprocess.Popen([*LEAGUE, "field", "check"], env=environment()) as checking:
+        wait_until(lambda: fake.requests)
+        checking.send_signal(signal.SIGINT)
+        assert checking.wait(100) == 130

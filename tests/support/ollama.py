@@ -1,4 +1,4 @@
-"""A real Ollama and a real llama.cpp on loopback, with small models from Hugging Face. They are imported once, into `build/ollama`."""
+"""A real Ollama and a real llama.cpp on loopback, with small models from Hugging Face, kept in `build/ollama`."""
 
 import json
 import os

@@ -3,11 +3,11 @@
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import pairwise
+from multiprocessing.pool import ThreadPool
 from typing import Any, Literal
 
 import msgspec
@@ -75,8 +75,8 @@ def sample_decisions(entrants: Entrants, coins: Sequence[str] = USUAL_COINS, *, 
         found = ((_sample(entrants[names[0]], coins, live), names) for names in groups[group].values())
         return [replace(sample, machine=name, shared_server=shared) for sample, names in found for name in names]
 
-    with ThreadPoolExecutor(8) as threads:
-        by_machine = {sample.machine: sample for samples in threads.map(try_each, groups) for sample in samples}
+    with ThreadPool(8) as threads:  # its threads are daemons, so Ctrl-C waits for no call
+        by_machine = {sample.machine: sample for samples in threads.imap(try_each, groups) for sample in samples}
     return [by_machine[name] for name in entrants]
 
 
