@@ -53,11 +53,13 @@ NO_FLAGS = FieldFlags()
 def read_entrants(flags: FieldFlags = NO_FLAGS, *, need_servers: bool = True) -> dict[str, ModelEntrant]:
     """The field, then those that enter by themselves, then the models of machines with folders. It calls no server.
 
-    Without `need_servers`, as when only their folders are wanted, they may lack an address.
+    Without `need_servers`, only those that run the field's program are read, for their folders, and need no address.
     """
-    (models, shared), tables = field_settings(flags), read_tables()
+    models, shared = field_settings(flags)
+    tables = read_tables() if need_servers or models_file().exists() else Tables()
+    entries = [*_entries(models, shared, tables, with_folders=need_servers)]
     entrants: dict[str, ModelEntrant] = {}
-    for entrant in (copy for each in _entries(models, shared, tables) for copy in _copies(each)):
+    for entrant in (copy for each in entries for copy in _copies(each)):
         # Some file systems can't tell such names apart, and nor can a spectator.
         if twin := next((other for name, other in entrants.items() if name.lower() == entrant.name.lower()), None):
             first = "the field" if twin.name in _by_machine(models) else twin.heading
@@ -97,7 +99,7 @@ def field_settings(flags: FieldFlags) -> tuple[tuple[str, ...], Table]:
     return models, {name: value for name, value in shared.items() if value is not None}
 
 
-def _entries(models: tuple[str, ...], shared: Table, tables: Tables) -> Iterator[ModelEntrant]:
+def _entries(models: tuple[str, ...], shared: Table, tables: Tables, *, with_folders: bool) -> Iterator[ModelEntrant]:
     path, machines, general = models_file(), dict(tables.machines), _over(tables.defaults, shared)
     named = _by_machine(models)
     for name, model in named.items():
@@ -116,7 +118,7 @@ def _entries(models: tuple[str, ...], shared: Table, tables: Tables) -> Iterator
             raise BadInput(f"{path}, {heading(name, 'entrant')}: add its `model`.")
         yield _entrant(name, heading(name, "entrant"), general, table, in_field=True)
     general = {name: value for name, value in tables.defaults.items() if name not in _OF_THE_PROGRAM}
-    for name, table in machines.items():
+    for name, table in machines.items() if with_folders else ():
         if "model" not in table | general:
             in_field = f"only {', '.join(named)}" if named else f"none, as {MODELS} is not set"
             raise BadInput(f"{path}, {heading(name)}: add its `model`. It is not in the field, which has {in_field}.")
