@@ -196,9 +196,9 @@ class History:
         """The question is an indicator, `ago` and the periods."""
         if (value := self._values.get(question)) is None:
             periods, ago = self._periods.get(question) or self._checked(*question)
-            stop = len(self._sums) - 1
-            start = stop - self._count
-            value = self._values[question] = question[0](self._indicators, start, max(stop - ago, start + 1), *periods)
+            end, count = len(self._sums) - 1, self._count
+            stop = end - ago if ago < count else end - count + 1
+            value = self._values[question] = question[0](self._indicators, end - count, stop, *periods)
         return value
 
     def _checked(self, indicator: Callable[..., Any], ago: int, *periods: int) -> tuple[tuple[int, ...], int]:

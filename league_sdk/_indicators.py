@@ -52,26 +52,31 @@ class _Series:
     def mean(self, start: int, stop: int) -> int:
         return (self.sums[stop] - self.sums[start]) // (stop - start)
 
-    def deviation(self, start: int, stop: int) -> float:
-        sums, squares, count = self.sums, self._squares, stop - start
-        for at in range(len(squares), stop + 1):
-            squares.append(squares[-1] + (sums[at] - sums[at - 1]) ** 2)
-        return math.sqrt(count * (squares[stop] - squares[start]) - (sums[stop] - sums[start]) ** 2) / count * UNIT
+    def deviation(self, start: int, stop: int, before: int | None = None) -> float:
+        """Of the run, with one more value `before` it if that is given."""
+        sums, squares = self.sums, self._squares
+        while (at := len(squares)) <= stop:
+            squares.append(squares[-1] + (value := sums[at] - sums[at - 1]) * value)
+        count, total, squared = stop - start, sums[stop] - sums[start], squares[stop] - squares[start]
+        if before is not None:
+            count, total, squared = count + 1, total + before, squared + before * before
+        return math.sqrt(count * squared - total * total) / count * UNIT
 
     def levels(self, parts: int, stop: int) -> tuple[list[int], list[int]]:
         """After n values: an average that began at 0 and gives each a weight of 2 / `parts`, and its start's weight."""
         levels, fading = self._levels.get(parts) or self._levels.setdefault(parts, ([0], [1 << _BITS]))
-        sums, level, left = self.sums, levels[-1], fading[-1]
-        for at in range(len(levels), stop + 1):
-            levels.append(level := level + (sums[at] - sums[at - 1] - level) * 2 // parts)
-            fading.append(left := left * (parts - 2) // parts)
+        while (at := len(levels)) <= stop:
+            levels.append(levels[-1] + (self.sums[at] - self.sums[at - 1] - levels[-1]) * 2 // parts)
+            fading.append(fading[-1] * (parts - 2) // parts)
         return levels, fading
 
     def smoothed(self, start: int, stop: int, hours: int, parts: int) -> int:
         """An exponential average that starts as the plain mean of the run's first `hours` values."""
         levels, fading = self.levels(parts, stop)
-        seeded = min(start + hours, stop)
-        return levels[stop] + ((self.mean(start, seeded) - levels[seeded]) * fading[stop - seeded] >> _BITS)
+        if (seeded := start + hours) >= stop:
+            return self.mean(start, stop)
+        seed = (self.sums[seeded] - self.sums[start]) // hours
+        return levels[stop] + ((seed - levels[seeded]) * fading[stop - seeded] >> _BITS)
 
 
 _Measure = Callable[[Candle, float], float]
@@ -124,7 +129,10 @@ class Indicators:
         return self.candles[stop - 1].close / self.candles[max(stop - 1 - hours, start)].close - 1
 
     def volatility(self, start: int, stop: int, hours: int) -> float:
-        return self._series(_log_return).deviation(max(start + 1, stop - hours), stop) if stop > start + 1 else 0.0
+        if stop - hours > start:
+            return self._series(_log_return).deviation(stop - hours, stop)
+        first = self.candles[start]  # its own move, for want of a close before it
+        return self._series(_log_return).deviation(start + 1, stop, int(_log_return(first, first.open) * SCALE))
 
     def ema(self, start: int, stop: int, hours: int) -> float:
         return _rounded(self._closes.smoothed(start, stop, hours, hours + 1))
@@ -151,7 +159,7 @@ class Indicators:
         if (fast, slow) not in self._macd:
             self._macd[fast, slow] = _Series(), _Series(), _Series()
         gaps, fast_fades, slow_fades = self._macd[fast, slow]
-        for at in range(len(gaps.sums) - 1, stop + 1):
+        while (at := len(gaps.sums) - 1) <= stop:
             gaps.sums.append(gaps.sums[-1] + fasts[at] - slows[at])
             fast_fades.sums.append(fast_fades.sums[-1] + fast_fading[at])
             slow_fades.sums.append(slow_fades.sums[-1] + slow_fading[at])
@@ -182,6 +190,6 @@ class Indicators:
     def _series(self, measure: _Measure) -> _Series:
         series, candles = self._measured.get(measure) or self._measured.setdefault(measure, _Series()), self.candles
         sums = series.sums
-        for at in range(len(sums) - 1, len(candles)):
+        while (at := len(sums) - 1) < len(candles):
             sums.append(sums[-1] + int(float(measure(candles[at], candles[at and at - 1].close)) * SCALE))
         return series

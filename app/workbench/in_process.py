@@ -29,6 +29,7 @@ from league_sdk._wire import FunctionChannel, encode
 ModelFunction = Callable[[list[dict[str, str]]], str]
 
 _decode = msgspec.json.Decoder().decode
+_SCALARS = frozenset((str, int, float, bool, type(None)))
 _blank = object.__new__
 _NOTHING = msgspec.Raw(b"{}")  # in place of candles, which are handed over as they are
 
@@ -80,8 +81,8 @@ class Player:
         answer: dict[str, Any] = (
             self.machine.answer_hour(message) if self._around is None else self._call(self.machine.answer_hour, message)
         )
-        if self.machine.state:  # a season saves it each hour, and would fail on what this process could keep
-            encoded(self.machine.state)
+        if (state := self.machine.state) and not _is_plain(state):
+            encoded(state)  # a season saves it each hour, and would fail on what this process could keep
         return answer
 
     def _fields_of(self, account: dict[str, Any], season: Season) -> dict[str, Any]:
@@ -137,6 +138,15 @@ class InProcess:
                 coin: list(starmap(_candle, series.items())) for coin, series in question.history(candles).items()
             }
         return self._histories[candles]
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether JSON surely holds it. Writing out a model's weights each hour would take far longer."""
+    if type(value) is dict:
+        return _SCALARS.issuperset(map(type, value)) and _is_plain([*value.values()])
+    if type(value) is list:
+        return _SCALARS.issuperset(map(type, value)) or all(map(_is_plain, value))
+    return type(value) in _SCALARS
 
 
 def _candle(opened: int, candle: records.Candle) -> Candle:

@@ -93,9 +93,7 @@ def test_indicators_match_their_definitions_at_every_age(first, hours):
         assert history.highest(hours) == max(c.high for c in window)
         assert history.lowest(hours) == min(c.low for c in window)
         assert history.mean_volume(hours) == approx(fmean(c.volume for c in window))
-        assert history.volatility(hours) == approx(
-            pstdev(math.log(c.close / c.open) for c in past[1:][-hours:]), abs=1e-9
-        )
+        assert history.volatility(hours) == approx(pstdev(math.log(c.close / c.open) for c in window), abs=1e-9)
         assert history.change(hours) == approx(closes[-1] / closes[-1 - hours :][0] - 1)
         upper = fmean(closes[-hours:]) + 2 * pstdev(closes[-hours:])
         assert history.bollinger(hours).upper == approx(upper, rel=1e-7, abs=0)
