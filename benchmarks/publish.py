@@ -11,6 +11,7 @@ import time
 from contextlib import closing
 from dataclasses import replace as replace_fields
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 from random import Random
 
@@ -25,7 +26,7 @@ from app.publishing.publisher import Publisher
 from app.publishing.renderer import PublishedSite
 from app.referee import archiver
 from app.rules.book import DAY, HOUR, Rules
-from app.rules.records import ModelCall
+from app.rules.records import QUESTIONS, ModelCall
 from app.system.clock import HandClock
 from benchmarks._measure import LEAGUE, measure
 from benchmarks.verify import game
@@ -40,7 +41,7 @@ _PROSE = " ".join(path.read_text("utf-8") for path in sorted((Path(__file__).par
 
 
 class Thinking(Scripted):
-    """Each machine asks once an hour. Half of a conversation is its prompt, which is mostly prices."""
+    """Each machine asks once an hour, and predicts every coin. Half of a conversation is its prompt, which is mostly prices."""
 
     def ask(self, question: Question) -> Replies:
         replies, hour = super().ask(question), str(question.season.hour)
@@ -54,7 +55,11 @@ class Thinking(Scripted):
             start, room = own.randrange(len(_PROSE) - CONVERSATION_BYTES), CONVERSATION_BYTES - len(json.dumps(said))
             said["reasoning"] = _PROSE[start : start + room]
             replies.blobs.append(blob := Blob("conversation", json.dumps(said).encode()))
-            replies.by_machine[name] = replace(reply, calls=(ModelCall(conversation=blob.hash),))
+            chances = {
+                coin: {each: Decimal(own.randint(30, 70)) / 100 for each in QUESTIONS} for coin in question.candles
+            }
+            calls = (ModelCall(conversation=blob.hash),)
+            replies.by_machine[name] = replace(reply, calls=calls, predictions=chances)
         return replies
 
 

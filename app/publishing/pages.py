@@ -22,6 +22,8 @@ _STARTS = ("/", "/seasons", "/diary.txt", "/widget")
 _EMBEDDED = {"widget": re.compile(r"/seasons/\d+"), "badge.svg": re.compile(r"/seasons/\d+/machines/[^/]+")}
 # Quotes in anyone's text are escaped, so only the templates' own links match.
 _LINK = re.compile(r'(href="|src="|data-root=")([/?][^"#]*)')
+# HTML needs none of these, and they would be a twentieth of a season.
+_OPTIONAL_END_TAG = re.compile(r"</(?:td|th|tr|li|dt|dd)>\n?")
 
 
 def _from(folder: str, file: str) -> str:
@@ -127,7 +129,7 @@ class Pages:
                 return await self._renderer.render(address, file, lasting=lasting, absolute=absolute)
             page = io.BytesIO()
             is_made = await self._renderer.render(address, page, lasting=lasting, absolute=absolute)
-            file.write(_LINK.sub(relative, page.getvalue().decode()).encode())
+            file.write(_OPTIONAL_END_TAG.sub("", _LINK.sub(relative, page.getvalue().decode())).encode())
         return is_made
 
     def _file_of(self, link: str, language: Language) -> str:

@@ -30,6 +30,11 @@ class Conversation(msgspec.Struct):
     host: str | None = None
     truncated: bool = False
     estimated: bool = False
+    sent: dict[str, object] | None = None  # with the messages
+
+    @property
+    def settings(self) -> str | None:
+        return msgspec.json.encode(self.sent).decode() if self.sent else None
 
     @property
     def answer(self) -> str | None:

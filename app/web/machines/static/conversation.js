@@ -37,6 +37,7 @@ function fillTalk(talk, call) {
   show("answer", answer(talk));
   show("error", error && translated(error));
   for (const name of ["reasoning", "truncated", "estimated", "model", "served_by", "host"]) show(name, talk[name]);
+  show("settings", Object.keys(talk.sent ?? {}).length && JSON.stringify(talk.sent));
   show("messages", talk.messages?.length);
   for (const { role, content } of talk.messages ?? []) {
     const message = (part(`role-${CSS.escape(role)}`) ?? part("role-user")).content.cloneNode(true);
