@@ -41,7 +41,7 @@ _PROSE = " ".join(path.read_text("utf-8") for path in sorted((Path(__file__).par
 
 
 class Thinking(Scripted):
-    """Each machine asks once an hour, and predicts every coin. Half of a conversation is its prompt, which is mostly prices."""
+    """Each machine asks once an hour, and predicts every coin. Half of a conversation is a prompt, mostly of prices."""
 
     def ask(self, question: Question) -> Replies:
         replies, hour = super().ask(question), str(question.season.hour)

@@ -59,7 +59,8 @@ def tell_spending(store: Store, season: Season, tell: Tell) -> None:
         return
     for name, spent in costs.spending(store, season.opening.season).items():
         profit = season.machines[name].value - season.rules.stake
-        cost = "cost unknown" if spent.unpriced else f"cost ${spent.dollars:,.4f}"
+        cost = f"cost {'at least ' if spent.unpriced else ''}${spent.dollars:,.4f}"
+        cost = "cost unknown" if spent.unpriced and not spent.dollars else cost
         after = "" if spent.unpriced else f", or {cents(profit - spent.dollars):+} after that cost"
         tell(f"{name}: {spent.calls:,} asks, {spent.tokens:,} tokens, {cost}. Profit {cents(profit):+}{after}.")
         answers = (entry for entry in store.entries_with_calls(season.opening.season) if entry.machine == name)

@@ -1,6 +1,8 @@
 """Rendering a page for its reader."""
 
 import re
+import zlib
+from base64 import b64encode
 from functools import cache, partial
 from urllib.parse import quote, urlencode
 
@@ -63,7 +65,9 @@ def templates() -> jinja2.Environment:
     environment.install_gettext_callables(  # type: ignore[attr-defined]
         language.gettext, language.ngettext, newstyle=True, pgettext=language.pgettext
     )
-    environment.filters.update(formats.FILTERS, translated=language.gettext, detail=detail, kind=_kind, cents=cents)
+    environment.filters.update(
+        formats.FILTERS, translated=language.gettext, detail=detail, kind=_kind, packed=_packed, cents=cents
+    )
     environment.globals.update(static=static, languages=language.LANGUAGES, version=__version__, words=words)
     environment.globals.update(scripted_provider=SCRIPTED_PROVIDER, fill_address=fill_address, terms_in=terms_in)
     environment.globals.update(
@@ -132,6 +136,15 @@ def _league(request: Request) -> dict[str, object]:
     season = request.path_params.get("season", "")
     is_final = stalled and re.fullmatch(r"[0-9]{1,10}", season) and int(season) < stalled.season
     return {"league_mode": mode, "stall": None if is_final else stalled, "is_stalled": stalled is not None}
+
+
+def _packed(html: Markup) -> Markup:
+    """For published.js to unpack in place. It must hold no link, since the publisher could not follow it."""
+    data = b64encode(zlib.compress(html.encode())).decode()
+    return Markup('<p class="small muted" data-packed="%s">%s</p>') % (
+        data,
+        language.gettext("The rest needs JavaScript."),
+    )
 
 
 def _kind(entry: Entry) -> object:

@@ -192,6 +192,10 @@ def test_chromium_reads_a_conversation_and_gets_a_receipts_files(home, host, tmp
     with chromium() as browser, visit(browser) as page, Store.open(home) as store:
         page.clock.set_fixed_time(live.clock.now())
         page.goto(f"{host.url}/seasons/1/hours/2.es.html")
+        page.click("[data-thinking] summary")
+        page.wait_for_selector("[data-thinking] pre:has-text('Thinking at 2025-01-01T01:00:00Z')")
+        assert page.locator("#predictions details").count() > 1 and page.locator("[data-packed]").count() == 0
+        assert audit(page) == []
         page.get_by_text("Leer la conversación").click()
         page.wait_for_selector("[data-part=conversation]")
         assert page.text_content("[data-part=answer] pre") == HOSTILE

@@ -15,6 +15,13 @@
     each.textContent = new URL(each.textContent, location.href);
   }
 
+  // Long tables that are on thousands of pages: `_packed` in pages.py.
+  for (const each of document.querySelectorAll("[data-packed]")) {
+    const bytes = Uint8Array.from(atob(each.dataset.packed), (character) => character.charCodeAt(0));
+    const html = new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
+    html.then((text) => (each.outerHTML = text));
+  }
+
   const band = document.createElement("div");
   document.querySelector("main").before(band);
 
