@@ -1,9 +1,6 @@
 """What the owner is told of the money, and that a full disk keeps no sale from being made."""
 
 import errno
-import shutil
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from unittest.mock import patch
@@ -23,6 +20,7 @@ from app.web.owner.caveats import translated_caveat
 from league_verify import verify
 from tests.support.commands import ROOT
 from tests.support.mirrors import BTC, ETH, refused
+from tests.support.small_disk import run_on_small_disk
 
 
 def told(scenario):
@@ -31,12 +29,7 @@ def told(scenario):
 
 @pytest.mark.full
 def test_on_a_real_full_disk_the_brake_and_the_switch_still_sell(tmp_path):
-    mounted = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=6m none "$0" && exec "$@"', tmp_path]
-    if not shutil.which("unshare") or subprocess.run([*mounted, "true"], capture_output=True).returncode:
-        pytest.skip("this machine lets no test mount a tmpfs")
-    program = [sys.executable, "-m", "tests.support.full_disk", tmp_path]
-    done = subprocess.run([*mounted, *program], cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    run_on_small_disk("tests.support.full_disk", tmp_path, megabytes=6)
 
 
 def test_a_stop_that_the_journal_cannot_record_still_shows_its_sales_as_owed(live):

@@ -2,9 +2,6 @@
 
 import gzip
 import json
-import shutil
-import subprocess
-import sys
 from contextlib import closing
 from hashlib import sha256
 from types import SimpleNamespace
@@ -24,11 +21,12 @@ from league_verify.published import PublishedLog, file_of_hash
 from tests.publishing.test_checking import checked_in
 from tests.support.authority import LocalAuthority
 from tests.support.browser import audit, chromium, visit
-from tests.support.commands import ROOT, league_json
+from tests.support.commands import league_json
 from tests.support.log_site import steady_game
 from tests.support.published import broken_links, file_server, files_of, publish
 from tests.support.releases import Release
 from tests.support.site import HOSTILE, Live, showcase
+from tests.support.small_disk import run_on_small_disk
 
 OWN_FILES = ["static/logo.png", "seasons/notes.html", "seasons/1/machines/notes.html", "files/a.csv", "log/notes"]
 
@@ -142,12 +140,7 @@ def test_it_removes_only_files_that_it_wrote(home, host):
 
 @pytest.mark.full
 def test_on_a_real_disk_that_would_fill_it_stops_and_takes_back_what_it_staged(tmp_path):
-    mounted = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=12m none "$0" && exec "$@"', tmp_path]
-    if not shutil.which("unshare") or subprocess.run([*mounted, "true"], capture_output=True).returncode:
-        pytest.skip("this machine lets no test mount a tmpfs")
-    program = [sys.executable, "-m", "tests.publishing.filling_disk", tmp_path]
-    done = subprocess.run([*mounted, *program], cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    run_on_small_disk("tests.publishing.filling_disk", tmp_path, megabytes=12)
 
 
 _PUBLISH_OLD = """
