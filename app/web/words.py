@@ -104,5 +104,9 @@ HOUSE = (
     N_("Buys sharp falls that have paused, and sells when the price has swung past its mean."),
     N_("Follows trends of 1 to 3 days, and stakes less when the market is wild."),
 )
-FIELD = N_("A language model, under the prompt that the whole field shares. It makes every decision.")
+FIELD = (
+    N_("A language model, under the standard prompt. It makes every decision."),
+    N_("A language model, under a prompt that the operator wrote. It makes every decision."),
+    N_("A language model, under the prompt that the whole field shares. It makes every decision."),  # as 1.1.0 wrote it
+)
 MIRROR = {"off": N_("Off"), "rehearsal": N_("Rehearsal"), "live": N_("Real money"), "halted": N_("Halted")}

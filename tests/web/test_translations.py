@@ -144,8 +144,10 @@ def test_the_house_machines_describe_themselves_in_both_languages():
     assert {manifest[field] for manifest in manifests for field in ("author", "description")} == set(words.HOUSE)
 
 
-def test_the_field_describes_itself_in_both_languages():
-    manifest = tomllib.loads(files_of(None, 1)["agent.toml"].decode())
+@pytest.mark.parametrize("has_own_prompt", [False, True])
+def test_the_field_describes_itself_in_both_languages(tmp_path, has_own_prompt):
+    (prompt := tmp_path / "own.txt").write_text("{market}")
+    manifest = tomllib.loads(files_of(prompt if has_own_prompt else None, 1)["agent.toml"].decode())
     page = templates().from_string('{% import "parts.html" as parts with context %}{{ parts.description(entrant) }}')
     with speaking_to(Reader("es")):
         assert "Un modelo de lenguaje" in page.render(entrant=SimpleNamespace(house=False, **manifest))

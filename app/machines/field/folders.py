@@ -14,7 +14,7 @@ SEATS = 5
 MAX_PROMPT_BYTES = 50_000
 _PROGRAM = Path(__file__).with_name("program")
 _DESCRIPTIONS = (
-    "A language model, under the prompt that the whole field shares. It makes every decision.",
+    "A language model, under the standard prompt. It makes every decision.",
     "A language model, under a prompt that the operator wrote. It makes every decision.",
 )
 
