@@ -47,6 +47,10 @@ def _answer(prompt: str, *, secret: bool = False) -> str:
     return sys.stdin.buffer.readline(1000).decode("utf-8-sig", errors="replace").strip()
 
 
+def _agrees(question: str) -> bool:
+    return _answer(f"{question} Type yes: ").lower() in ("yes", "y", "sí", "si")
+
+
 def _show(status: "Status", as_json: bool) -> None:
     from app.mirror.owner.text import status_text
 
@@ -83,29 +87,42 @@ def approve(
     key_is_restricted: Annotated[
         bool, typer.Option("--key-is-restricted", help="You confirm that the key works only from this server.")
     ] = False,
+    accept_loss: Annotated[
+        bool, typer.Option("--accept-loss", help="You know that the champion makes no profit at your fee.")
+    ] = False,
+    accept_no_evidence: Annotated[
+        bool, typer.Option("--accept-no-evidence", help="You know that it shows no evidence of skill.")
+    ] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Review the champion, then sign with the PIN to copy it with real money."""
-    from app.mirror.owner.requests import parse_capital
+    from app.mirror.owner import text
+    from app.mirror.owner.capital import parse_capital
     from app.mirror.owner.status import Review, Status
-    from app.mirror.owner.text import evidence_text, review_text, terms_text
 
     console = _console(home)
     tell("Checking the champion's season. The first time, fetching the venue's candles takes a few minutes.")
     review: Review = console.ask(Request(action="review"), Review)
-    tell(review_text(review, console.status()))
-    tell(evidence_text(_place(home), review))
+    tell(text.review_text(review, console.status()))
+    evidence = text.evidence_of(_place(home), review)
+    tell(text.evidence_text(evidence))
     if review.obstacles or not console.access.has_pin:
         raise Refused((*review.obstacles, "no_pin")[0])
     champion, dollars = review.champion, parse_capital(capital or _answer("Capital, in dollars: "))
     weighed: Review = console.ask(Request(action="review", capital=str(dollars)), Review)
     assert weighed.terms
-    for line in terms_text(weighed.terms):
+    if obstacle := next(iter(weighed.obstacles), weighed.terms.obstacle):
+        raise BadInput(text.obstacle_text(obstacle, weighed.terms))
+    for line in text.terms_text(weighed.terms):
         tell(line)
-    question = "Is the key restricted to this server's address? Type yes: "
-    if not key_is_restricted and _answer(question).lower() not in ("yes", "y", "sí", "si"):
+    if not key_is_restricted and not _agrees("Is the key restricted to this server's address?"):
         raise Refused("not_restricted")
+    accepted = {"accept_loss": accept_loss, "accept_no_evidence": accept_no_evidence}
+    for caution in weighed.cautions(evidence.grade):
+        tell(f"Warning. {text.caution_text(caution, weighed)}")
+        if not accepted[caution] and not _agrees("Do you accept that?"):
+            raise Refused("not_accepted")
     pin = _answer(f"PIN, to copy {champion.machine} with ${dollars} of real money: ", secret=True)
     signature = Request(
         action="approve",

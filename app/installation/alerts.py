@@ -54,7 +54,7 @@ class Alerts:
 
     @classmethod
     def despite_bad_settings(cls) -> Self:
-        """For telling of a start that was refused: whichever of the operator's addresses can still be read."""
+        """Whichever of the operator's addresses can still be read."""
         settings = legible_settings()
         alerts = cls(language="es" if settings.get("LEAGUE_LANGUAGE", "").lower() == "es" else "en")
         for number, url in enumerate(_urls(settings.get(_SETTING, "")), 1):

@@ -47,6 +47,7 @@ class MirrorSetup:
     doubts: Doubts | None = None
     league_key: str | None = None  # else the first that is seen is pinned
     alert: Callable[[str, str], object] = lambda title, body: None
+    has_alerts: bool = True  # an address for them
     language: str = "en"
     demo_pin: str | None = None  # in the demo, which needs no pairing and shows its PIN
     wall_clock: Clock | None = None  # for lockouts, where `clock` runs fast

@@ -62,6 +62,7 @@ class Rehearsing(Event, frozen=True, kw_only=True, tag="rehearsing"):
     pick: Pick
     capital: Decimal
     by_owner: bool
+    not_renewed: bool = False  # the champion won again, but with a loss at the account's fee
 
 
 class Signed(Event, frozen=True, kw_only=True, tag="signed"):
@@ -70,6 +71,7 @@ class Signed(Event, frozen=True, kw_only=True, tag="signed"):
     account: str  # the venue and the portfolio
     checkpoint: str  # the last of the season that was verified
     device: str
+    cash: Decimal | None = None  # what it starts with. Before 2.0.0 that counted coins which the owner had kept
 
 
 class CheckSigned(Event, frozen=True, kw_only=True, tag="check_signed"):
@@ -87,6 +89,7 @@ class Scaled(Event, frozen=True, kw_only=True, tag="scaled"):
     stake: Decimal  # the scale is `stake / machine_value`
     machine_value: Decimal
     end: datetime
+    renews: bool = False  # a signature goes on into another season
 
 
 class Followed(Event, frozen=True, kw_only=True, tag="followed"):
@@ -183,7 +186,7 @@ class Released(BookEvent, frozen=True, kw_only=True, tag="released"):
 
     lot: str
     quantity: Decimal
-    worth: Decimal = ZERO  # coins that the owner keeps count as sold, so that keeping them is no loss
+    worth: Decimal = ZERO  # of coins that the owner keeps, so that keeping them is no loss
 
 
 class Note(BookEvent, frozen=True, kw_only=True, tag="note"):

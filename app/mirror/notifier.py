@@ -22,11 +22,15 @@ class Notifier:
 
     def report_news(self) -> None:
         changes, history = self._journal.state.changes, self._journal.history
-        for change in changes[self._changes :]:
-            self._tell(change.cause, state_word(change.state, change.pretend), change.machine)
+        for index, change in enumerate(changes[self._changes :], self._changes):
+            ends_copying = index > 0 and changes[index - 1].state == "live" and change.state == "rehearsal"
+            first = "copying_ended" if ends_copying else None
+            self._tell(change.cause, state_word(change.state, change.pretend), change.machine, first)
         for _, event in history[self._events :]:
             if isinstance(event, events.Note) and event.book != "rehearsal" and event.what in _TOLD:
                 self._tell(event.what, about=": ".join(filter(None, [event.coin, event.reason])))
+            elif isinstance(event, events.Scaled) and event.renews:
+                self._tell("renewed", "live", self._journal.state.books["live"].machine)
         self._changes, self._events = len(changes), len(history)
 
     def condition(self, what: str, holds: bool) -> None:
@@ -52,9 +56,9 @@ class Notifier:
         if step in self.failures:
             self.failures = {other: message for other, message in self.failures.items() if other != step}
 
-    def _tell(self, what: str, state: str | None = None, about: str | None = None) -> None:
+    def _tell(self, what: str, state: str | None = None, about: str | None = None, first: str | None = None) -> None:
         title = ": ".join(say(key, self._language) for key in ("mirror", state) if key)
-        body = say(what, self._language) + (f" ({about})" if about else "")
+        body = " ".join(say(key, self._language) for key in (first, what) if key) + (f" ({about})" if about else "")
         log.info("%s. %s", title, body)
         try:
             self._alert(title, body)

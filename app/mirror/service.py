@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def real_world(home: Home, alert: Callable[[str, str], object]) -> Iterator[MirrorSetup]:
+def real_world(home: Home, alerts: Alerts) -> Iterator[MirrorSetup]:
     settings, mine, clock = Settings.load(), MirrorSettings.load(), RealClock()
     key, venue = mine.key(), open_mirror_venue(settings)
     if mine.mirror_league_key:
@@ -61,7 +61,8 @@ def real_world(home: Home, alert: Callable[[str, str], object]) -> Iterator[Mirr
             ),
             account=open_account(settings, key, mine.mirror_currency) if key else None,
             league_key=mine.mirror_league_key,
-            alert=alert,
+            alert=alerts.send,
+            has_alerts=bool(alerts.addresses),
             language=settings.language,
         )
 
@@ -72,7 +73,7 @@ def serve_until_stopped(home: Home, *, supervised: bool) -> None:
     with (
         files.locked("mirror", _LOCK_SECONDS),
         closing(Alerts.from_settings()) as alerts,
-        real_world(home, alerts.send) as world,
+        real_world(home, alerts) as world,
     ):
         service, resumption = Service(Mirror(world)), Resumption(files, alerts)
 

@@ -65,6 +65,7 @@ class State(Record, frozen=True, kw_only=True):
     title: Title | None = None
     rehearsed: Rehearsed | None = None
     signature: events.Signed | None = None  # the latest; it stands only while the mode is `live`
+    signed_on: int | None = None  # the winning season on which the signature was given, or last renewed
     braked_on: date | None = None  # no signature on this UTC day
     lost_capital: Decimal | None = None  # no signature for this capital
     fee: Decimal = STANDARD.fee  # the account's, once it has been read
@@ -85,6 +86,11 @@ class State(Record, frozen=True, kw_only=True):
     def copies_champion(self) -> bool:
         return self.title is not None and self.title.pick == self.pick
 
+    @property
+    def awaits_renewal(self) -> bool:
+        """The champion has won again since it was signed for."""
+        return self.mode == "live" and self.title is not None and self.title.season != self.signed_on
+
 
 @exact
 def apply(state: State, event: Event, at: datetime) -> State:
@@ -93,35 +99,20 @@ def apply(state: State, event: Event, at: datetime) -> State:
 
 def _applied(state: State, event: Event, at: datetime) -> State:
     match event:
-        case events.SellingOff():
-            return _sell_off(state, event.book, at)
         case events.BookEvent():
-            if isinstance(event, events.Voided) and event.book == "live":
-                state = replace(state, gave_up_at=at)
-            return _put(state, event.book, books.apply(state.books[event.book], event, at))
+            return _booked(state, event, at)
         case events.Pinned():
             return replace(state, key=event.key)
         case events.Crowned():
-            same = state.title and event.title and state.title.pick == event.title.pick
-            return replace(state, title=event.title, rehearsed=state.rehearsed if same else None)
+            return _crowned(state, event.title)
         case events.Rehearsing():
-            fresh = Book(capital=event.capital, cash=event.capital, machine=event.pick.machine)
-            state = _put(replace(state, pick=event.pick), "rehearsal", fresh)
-            return _changed(state, "rehearsal", "owner_rehearses" if event.by_owner else "new_champion", at)
+            return _rehearsing(state, event, at)
         case events.Signed():
             return _changed(_signed(state, event, at), "live", "signed", at)
         case events.CheckSigned():
             return _check_signed(state, event, at)
         case events.Scaled():
-            copying = Copying(
-                season=event.season,
-                size=event.size,
-                stake=event.stake,
-                machine_value=event.machine_value,
-                end=event.end,
-            )
-            rehearsed = state.rehearsed or (Rehearsed(since=at) if state.copies_champion else None)
-            return replace(state, copying=copying, rehearsed=rehearsed)
+            return _scaled(state, event, at)
         case events.Followed():
             return _followed(state, event)
         case events.SeasonEnded():
@@ -130,18 +121,53 @@ def _applied(state: State, event: Event, at: datetime) -> State:
         case events.Halted():
             return _halted(state, event, at)
         case events.Stopped():
-            for name, book in state.books.items():
-                state = _sell_off(_put(state, name, replace(book, keeping=book.keeping or event.keep)), name, at)
-            return _changed(replace(state, pick=None), "off", event.cause, at)
+            return _stopped(state, event, at)
         case events.Restored():
-            frozen = {name: replace(books.pooled(book), keeping=False) for name, book in state.books.items()}
-            state = replace(state, books=frozen, orders_known_until=event.since, is_behind=event.since is not None)
-            return _changed(state, "halted", "restored", at, after=event.published)
+            return _restored(state, event, at)
         case events.FeeRead():
             return replace(state, fee=event.fee, knows_fee=True)
         case events.Reconciled():
             return replace(state, orders_known_until=at, is_behind=False)
     raise AssertionError(event)
+
+
+def _booked(state: State, event: events.BookEvent, at: datetime) -> State:
+    if isinstance(event, events.SellingOff):
+        return _sell_off(state, event.book, at)
+    if isinstance(event, events.Voided) and event.book == "live":
+        state = replace(state, gave_up_at=at)
+    return _put(state, event.book, books.apply(state.books[event.book], event, at))
+
+
+def _crowned(state: State, title: Title | None) -> State:
+    is_same = state.title and title and state.title.pick == title.pick
+    return replace(state, title=title, rehearsed=state.rehearsed if is_same else None)
+
+
+def _rehearsing(state: State, event: events.Rehearsing, at: datetime) -> State:
+    fresh = Book(capital=event.capital, cash=event.capital, machine=event.pick.machine)
+    cause = "owner_rehearses" if event.by_owner else "not_renewed" if event.not_renewed else "new_champion"
+    return _changed(_put(replace(state, pick=event.pick), "rehearsal", fresh), "rehearsal", cause, at)
+
+
+def _scaled(state: State, event: events.Scaled, at: datetime) -> State:
+    copying = Copying(
+        season=event.season, size=event.size, stake=event.stake, machine_value=event.machine_value, end=event.end
+    )
+    rehearsed = state.rehearsed or (Rehearsed(since=at) if state.copies_champion else None)
+    return replace(state, copying=copying, rehearsed=rehearsed, signed_on=state.title.season if state.title else None)
+
+
+def _stopped(state: State, event: events.Stopped, at: datetime) -> State:
+    for name, book in state.books.items():
+        state = _sell_off(_put(state, name, replace(book, keeping=book.keeping or event.keep)), name, at)
+    return _changed(replace(state, pick=None), "off", event.cause, at)
+
+
+def _restored(state: State, event: events.Restored, at: datetime) -> State:
+    frozen = {name: replace(books.pooled(book), keeping=False) for name, book in state.books.items()}
+    state = replace(state, books=frozen, orders_known_until=event.since, is_behind=event.since is not None)
+    return _changed(state, "halted", "restored", at, after=event.published)
 
 
 def _put(state: State, name: BookName, book: Book) -> State:
@@ -166,22 +192,44 @@ def _changed(state: State, mode: Mode, cause: str, at: datetime, after: int = 0)
     return replace(state, mode=mode, cause=cause, copying=None, changes=(*state.changes, change))
 
 
-def starting_cash(state: State, pick: Pick, capital: Decimal) -> Decimal:
+def _goes_on(state: State, pick: Pick, capital: Decimal) -> bool:
     """Signing again for the same champion and capital goes on with what is left, so that no loss is forgotten."""
-    last, book = state.signature, state.books["live"]
-    return book.cash if last and (last.pick, last.capital) == (pick, capital) else capital
+    return state.signature is not None and (state.signature.pick, state.signature.capital) == (pick, capital)
+
+
+def starting_cash(state: State, pick: Pick, capital: Decimal) -> Decimal:
+    return state.books["live"].cash if _goes_on(state, pick, capital) else capital
 
 
 def _signed(state: State, signature: events.Signed, at: datetime) -> State:
     old, cash = state.books["live"], starting_cash(state, signature.pick, signature.capital)
+    kept = old.kept_worth if _goes_on(state, signature.pick, signature.capital) else ZERO
+    if signature.cash is None:  # an earlier release drew the worth of the kept coins from the account again
+        cash, kept = cash + kept, ZERO
     # Switching off and signing again doesn't start the day afresh: the share lost so far is carried over.
-    lost_today = old.day == at.date() and ZERO < old.cash < old.day_open
-    day_open = divide_up(cash * old.day_open, old.cash) if lost_today else cash
-    book = Book(capital=signature.capital, cash=cash, account=signature.account, day=at.date(), day_open=day_open)
+    left = old.cash + old.kept
+    lost_today = old.day == at.date() and ZERO < left < old.day_open
+    book = Book(
+        capital=signature.capital,
+        cash=cash,
+        kept_earlier=kept,
+        account=signature.account,
+        machine=signature.pick.machine,
+        day=at.date(),
+        day_open=divide_up(cash * old.day_open, left) if lost_today else cash,
+    )
     rehearsal = state.books["rehearsal"]  # only its result is kept
-    result = Book(capital=rehearsal.capital, cash=rehearsal.value({}, state.fee), machine=rehearsal.machine)
-    state = _put(_put(state, "live", replace(book, machine=signature.pick.machine)), "rehearsal", result)
-    return replace(state, pick=signature.pick, signature=signature, lost_capital=None, orders_known_until=at)
+    result = Book(
+        capital=rehearsal.capital, cash=rehearsal.value({}, state.fee), kept=rehearsal.kept, machine=rehearsal.machine
+    )
+    return replace(
+        _put(_put(state, "live", book), "rehearsal", result),
+        pick=signature.pick,
+        signature=signature,
+        signed_on=state.title.season if state.title else None,
+        lost_capital=None,
+        orders_known_until=at,
+    )
 
 
 def _check_signed(state: State, check: events.CheckSigned, at: datetime) -> State:

@@ -10,7 +10,7 @@ from app.mirror.events import Pick, Title
 from app.mirror.state import Change, Copying
 from app.rules.book import STANDARD
 from app.rules.entries import Fill, SeasonClose, SeasonOpen, SeasonStop
-from app.rules.money import exact
+from app.rules.money import ZERO, down, exact
 from app.rules.records import MachineResult
 
 
@@ -59,6 +59,13 @@ class CheckedSeason:
     def result(self, name: str) -> MachineResult:
         assert isinstance(self.ending, SeasonClose)
         return next(result for result in self.ending.results if result.machine == name)
+
+    @exact
+    def profit_at(self, name: str, fee: Decimal) -> Decimal:
+        """The same quantities at the same prices, with `fee` on each fill in place of the league's."""
+        fills = (deal.fill for deal in self.deals if deal.fill.machine == name)
+        traded, rules = sum((fill.quantity * fill.price for fill in fills), ZERO), self.opening.rules
+        return down(self.result(name).value - rules.stake - traded * (fee - rules.fee))
 
     def value(self, name: str) -> Decimal:
         return self.points[-1].values[name] if self.points else self.opening.rules.stake

@@ -4,6 +4,8 @@
 from app.system.errors import BadInput
 from app.system.translation import Catalogue
 
+KILL_COMMAND = "league mirror kill"
+
 _CATALOGUE = Catalogue(__file__)
 _WORDS = {
     "mirror": "Mirror",
@@ -21,7 +23,10 @@ _WORDS = {
     "never_started": "Nothing has been copied yet.",
     "owner_rehearses": "The owner started a rehearsal, with no money.",
     "new_champion": "A new champion starts in rehearsal, with no money.",
+    "not_renewed": "The champion won again, but made no profit at the account's own fee, so it needs a new signature.",
     "signed": "The owner signed: the champion is copied with real money.",
+    "renewed": "The signature was renewed for another season: the champion won again, with a profit at the account's own fee.",
+    "copying_ended": "Copying with real money has ended.",
     "switched_off": "The owner switched it off.",
     "no_champion": "There is no champion to copy.",
     "total_loss": "The mirror lost half its capital.",
@@ -62,6 +67,9 @@ _WORDS = {
     "money_refused": "The last buy of {coin} was refused.",
     "money_unavailable": "This account may not buy {coin} in the currency in use. On the server, run: league mirror check",
     "money_nothing": "The mirror held no coins, so nothing was sold.",
+    "pretend_sold": "The rehearsal's pretend {quantity} {coin} was sold for a pretend {dollars}.",
+    "pretend_selling": "Still selling the rehearsal's pretend {quantity} {coin}.",
+    "pretend_kept": "The rehearsal's {quantity} {coin} was pretend, so there is nothing to keep.",
     # Conditions
     "no_quotes": "There has been no valid quote for 5 minutes. Buys have stopped, and the brakes can't see.",
     "no_quotes_over": "The mirror is no longer waiting for quotes.",
@@ -110,9 +118,14 @@ _WORDS = {
     "catching_up": "The restored journal has not been compared with the venue's orders yet, so it may lack coins that the mirror bought.",
     "wait_a_day": "After a daily loss of 10% you can sign again on the next UTC day.",
     "need_new_capital": "After a loss of half, name a new capital.",
-    "bad_capital": "Write the capital in dollars, from 10 to 10000000, with no thousands separator: 1500 or 1500.50.",
+    "too_little_left": "The last signature for this capital left almost no cash, as you kept its coins. Name another capital.",
+    "bad_capital": "Write the capital in dollars, from 10 to 10000000, such as 1500 or 1,500.00. Without its cents, 1,500 could mean two sums.",
     "low_balance": "The account has fewer dollars available than that needs. `league mirror check` shows its USD and its USDC.",
     "not_restricted": "Confirm that the key is restricted to this server's address.",
+    "accept_loss": "I understand that at my account's fee this champion would have made no profit.",
+    "accept_no_evidence": "I understand that there is no evidence of skill: its result may be luck.",
+    "not_accepted": "Each warning must be acknowledged before you sign.",
+    "no_alerts": "No alert address is set, so nobody will be told if the mirror halts or its brakes stop. Set LEAGUE_ALERT_URLS, and restart.",
     "no_season": "No live season is being played, so there is nothing to rehearse. A replay is never copied.",
     "name_a_machine": "There is no champion, so name a machine that is playing.",
     "no_such_machine": "No machine of that name is playing.",
@@ -137,6 +150,11 @@ _WORDS = {
 def say(key: str, language: str = "en") -> str:
     """A key from a newer release is shown as it is."""
     return _CATALOGUE.gettext(language, _WORDS.get(key, key))
+
+
+def keeping_coins(text: str) -> str:
+    """For an owner who asked not to sell, the command that it names must not sell either."""
+    return text.replace(KILL_COMMAND, f"{KILL_COMMAND} --keep")
 
 
 def state_word(state: str, pretend: bool) -> str:

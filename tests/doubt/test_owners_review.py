@@ -102,7 +102,7 @@ def test_a_champion_in_doubt_is_refused_only_where_the_owner_asked_for_that(owne
     scenario, _ = owner_of(season(dark=range(2, 6)))  # it bought at 100, and the price reached 112 before anyone saw
     review, text = reviewed(scenario)
     assert (review.doubt.dollars, review.obstacles) == (Decimal(12), ())
-    assert "NOT beyond doubt. The operator could have added $12.00" in text and "20 of 24 seals" in text
+    assert "On $500 over 90 days, the operator could have added $12.00 (2.4%)" in text and "20 of 24 seals" in text
     monkeypatch.setenv(REQUIRED, "true")
     assert reviewed(scenario)[0].obstacles == ("in_doubt",)
     with refused("in_doubt"):

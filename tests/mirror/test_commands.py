@@ -155,6 +155,8 @@ def test_the_demo_has_a_mirror_that_reaches_no_venue(scenario, tmp_path, languag
                 assert audit(page) == []
                 pin = page.inner_text("main .notice:visible >> nth=0").split()[-1].rstrip(".")
                 phone.tap("#capital", capital="250,50")
+                for box in page.locator("#approve [name^=accept_]").all():
+                    box.check()
                 phone.tap("#approve", key_is_restricted=True, pin=pin)
                 phone.sees("with $250.50 of pretend money", "de dinero ficticio", within="#state")
                 assert page.inner_text("h1") in ("Live", "En real") and real not in page.inner_text("main").lower()

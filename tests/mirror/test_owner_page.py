@@ -12,6 +12,7 @@ from app.evidence.season import season_evidence
 from app.installation.home import Home
 from app.ledger.store import Store
 from app.mirror import public
+from app.mirror.doubt.record import ChampionDoubt
 from app.mirror.service import Service
 from app.rules.book import Rules
 from app.web.evidence.view import Panel
@@ -78,11 +79,11 @@ def test_signing_is_confirmed_refused_beside_its_form_and_made_once(scene):
     scenario.venue.depth[ETH] = Decimal(900)
     phone.open()
     phone.tap("#capital", capital="1,500")
-    phone.sees("no thousands separator", "separador de miles")
-    phone.tap("#capital", capital="1500")
+    phone.sees("could mean two sums", "podría ser dos cantidades")
+    phone.tap("#capital", capital="1,500.00" if phone.language == "en" else "1.500,00")
     phone.sees("Copy ace with $1,500.00 of real money?", "¿Copiar a ace con 1.500,00")
     phone.sees("large for the market", "grande para el mercado")
-    phone.tap("#approve", key_is_restricted=True, pin="000000")
+    phone.tap("#approve", key_is_restricted=True, accept_no_evidence=True, pin="000000")
     phone.sees("NOT signed: no money has moved", "NO se ha firmado")
     phone.has_in_view("#approve [name=pin]")
     assert page.is_checked("#approve [name=key_is_restricted]") and page.locator("form").count() == 1
@@ -195,3 +196,97 @@ def test_a_rehearsals_halt_is_pretend_and_an_earlier_loss_is_still_shown(scene):
     phone.sees("Nothing real was lost", "No se ha perdido nada real")
     assert page.request.get(f"{phone.url}/api/mirror").json()["pretend"]
     phone.is_sound()
+
+
+def text_of(scene, selector):
+    """With numbers as in English."""
+    text = " ".join(scene.page.inner_text(selector).split())
+    return text.translate(str.maketrans(".,", ",.")) if scene.phone.language == "es" else text
+
+
+def test_kept_coins_are_not_cash_and_stay_on_the_page(scene):
+    scenario, phone = scene.scenario, scene.phone
+    scenario.sign().copy("buy", 200)
+    phone.open()
+    phone.tap("#kill", keep=True, pin=PIN)
+    scenario.tick()
+    scenario.ask("rehearse")
+    phone.open()
+    phone.sees("0.00790355 BTC is now yours", "0,00790355 BTC son ahora tuyos")
+    assert re.search(r"(Cash|Efectivo) \$?600.00", text_of(scene, "#book-live")) and "990" not in text_of(scene, "main")
+    phone.tap("#capital", capital="1000")
+    phone.sees("It goes on with the $600.00", "Sigue con los 600,00")
+    phone.tap("#approve", key_is_restricted=True, accept_no_evidence=True, pin=PIN)
+    phone.sees("Cash: $600.00.", "Efectivo: 600,00")
+    assert "0.00790355 BTC" in text_of(scene, "#left")
+    phone.has_in_view("#kill button")
+    phone.is_sound()
+
+
+@pytest.mark.parametrize("champion", ["bob", "ace"])
+def test_the_end_of_a_signature_is_told_with_its_cause_and_its_sales(scene, champion):
+    scenario, phone, _ = holding(scene)
+    scenario.crown(champion, traded=30_000)
+    scenario.tick(times=2)
+    phone.sees("Copying ace with real money has ended", "La copia de ace con dinero real ha terminado")
+    if champion == "bob":
+        phone.sees("The champion changed", "La campeona")
+    else:
+        phone.sees("made no profit at the account's own fee", "sin beneficio con la comisión de la cuenta")
+    phone.sees("Sold 0.00395177 BTC for $195.18", "Se vendieron 0,00395177 BTC por 195,18")
+    phone.has_in_view("#kill button")
+    phone.is_sound()
+
+
+def test_switching_off_a_rehearsal_says_that_its_pretend_coins_were_sold(scene):
+    scene.scenario.copy("buy", 100)
+    scene.phone.open()
+    scene.phone.tap("#kill", pin=PIN)
+    scene.scenario.tick()
+    scene.phone.sees("was sold for a pretend $97.59", "se vendieron por 97,59")
+    assert not re.search("nothing was sold|Real money|no se vendió|Dinero real", scene.page.inner_text("#state"), re.I)
+
+
+def test_a_loss_at_the_owners_fee_and_no_evidence_are_each_acknowledged_beside_the_pin(scene):
+    scenario, phone, page = scene.scenario, scene.phone, scene.page
+    scenario.crown("ace", traded=30_000)
+    doubt = ChampionDoubt(state="done", dollars=Decimal("779.74"), obstacles=("policy", "value"))
+    scenario.mirror.world.__dict__["doubts"] = SimpleNamespace(is_required=lambda: False, of=lambda *_: doubt)
+    scenario.tick()
+    phone.open()
+    review = text_of(scene, "#review")
+    assert re.search(r"on \$500 over 90 days|sobre 500 US\$ en 90 días", review)
+    assert re.search(r"\+20.0 ?%.*−16.0 ?%", review)
+    phone.tap("#capital", capital="5000")
+    assert re.match(r"(There is no witness|No hay).*500.*90.*779.74.*\(155.9 ?%\)", text_of(scene, "main .notice.warn"))
+    assert re.search(r"80.00.*\(−16.0 ?%\).*500.*90", text_of(scene, "#approve"))
+    page.locator("#approve button").scroll_into_view_if_needed()
+    for box in ("accept_loss", "accept_no_evidence", "pin"):
+        phone.has_in_view(f"#approve [name={box}]")
+    phone.is_sound()
+    page.eval_on_selector("#approve", "form => form.noValidate = true")
+    phone.tap("#approve", key_is_restricted=True, accept_loss=True, pin=PIN)
+    phone.sees("must be acknowledged", "aceptar cada advertencia")
+    assert scenario.state.mode == "rehearsal"
+    phone.tap("#approve", accept_no_evidence=True, pin=PIN)
+    assert scenario.state.mode == "live"
+
+
+def test_a_locked_out_owner_who_keeps_the_coins_is_given_the_command_that_keeps_them(scene):
+    _, phone, page = holding(scene)
+    for guess in "1234":
+        phone.tap("#kill", keep=True, pin=guess * 6)
+    phone.sees(*["league mirror kill --keep"] * 2, within="#switch")
+    page.uncheck("#kill [name=keep]")
+    assert page.text_content("[data-unreachable] code") == "league mirror kill"
+    page.check("#kill [name=keep]")
+    assert page.text_content("[data-unreachable] code") == "league mirror kill --keep"
+
+
+def test_more_than_the_account_holds_is_refused_before_the_pin(scene):
+    scene.phone.open()
+    scene.phone.tap("#capital", capital="10.000,50")
+    scene.phone.sees("The account has $10,000.00 available", "La cuenta tiene 10.000,00")
+    assert not scene.page.locator("[name=pin]").count() and "`" not in scene.page.inner_text("main")
+    assert scene.page.inner_text("[role=alert]:visible code") == "league mirror check"
+    scene.phone.is_sound()

@@ -8,7 +8,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
-from app.mirror.owner.requests import parse_capital
+from app.mirror.owner.capital import parse_capital
 from app.mirror.owner.switch import Switch
 from app.mirror.settings import MirrorSettings, read_key_file
 from app.mirror.words import Refused
@@ -158,7 +158,7 @@ def test_a_key_that_changes_halts_and_sells_nothing(live, change):
 
 def test_the_review_has_the_profit_at_the_accounts_fee(scenario):
     won, playing = scenario.ledger.seasons
-    scenario.ledger.fill("buy", "0.4")
+    scenario.ledger.fill("buy", 20_000)
     won.deals.append(playing.deals.pop())
     scenario.tick()
     review = scenario.ask("review")  # $20,000 traded, at 0.6% more
@@ -230,7 +230,14 @@ def test_a_pin_is_six_digits_or_more(access, pin):
 def test_capital_as_people_write_it():
     for text, dollars in {"1500": 1500, " $1500.5 ": 1500.5, "1500,50": 1500.5, "10 USD": 10, "20.25": 20.25}.items():
         assert parse_capital(text) == Decimal(str(dollars))
-    for text in ("1,500", "1.500", "1,500.00", "1e3", "-50", "9.99", "NaN", "", "10000000.01", "１００"):
+    for text in ("1,000.50", "1.000,50", "$1,000.50", "1.000,50\xa0US$", "1 000,5", "1\u202f000,50", "1'000.50"):
+        assert parse_capital(text) == Decimal("1000.5")
+    assert parse_capital("1,000,000") == parse_capital("1.000.000,00") == parse_capital("1000000") == 10**6
+    assert parse_capital("1 500") == 1500
+    for text in ("1,500,00", "1.500.00", "1,000.000", "10,00.50", "1,000.000,50", "0,500.00", "10.000"):
+        with refused("bad_capital"):
+            parse_capital(text)
+    for text in ("1,500", "1.500", "1e3", "-50", "9.99", "NaN", "", "10000000.01", "１００"):
         with refused("bad_capital"):
             parse_capital(text)
 

@@ -104,7 +104,8 @@ def test_the_whole_way(home):
         page.goto(f"{url}/owner?lang=en")
         page.fill("#capital [name=capital]", "1000")
         page.click("#capital button")
-        page.check("#approve [name=key_is_restricted]")
+        for box in page.locator("#approve [type=checkbox]").all():
+            box.check()
         page.fill("#approve [name=pin]", PIN)
         page.click("#approve button")
         assert page.inner_text("h1") == "Live" and world.mirror.state.books["live"].is_flat
@@ -128,9 +129,8 @@ def test_the_whole_way(home):
 
         each_brake(world)
 
-        signed = league(
-            "mirror", "approve", "--home", home.path, "--capital", "$600", "--json", stdin=f"yes\r\n{PIN}\r\n"
-        )
+        flags = "--capital", "$600", "--json", "--accept-loss", "--accept-no-evidence"
+        signed = league("mirror", "approve", "--home", home.path, *flags, stdin=f"yes\r\n{PIN}\r\n")
         assert json.loads(signed.stdout)["state"] == "live", signed.stderr
         world.make_graduate("bob")
         world.play_to(world.referee.season.end - 2 * HOUR)
@@ -138,6 +138,8 @@ def test_the_whole_way(home):
         world.play(2)
         assert state(world) == ("rehearsal", "new_champion") and world.mirror.state.pick.machine == "bob"
         assert last_order(world)[0] == "SELL" and not holds_bitcoin(world)
+        page.goto(f"{url}/owner")
+        assert "real money has ended" in page.inner_text("#state") and "Sold 0.0" in page.inner_text("#state")
 
         world.play(25)
         sign(world, 500, "bob")

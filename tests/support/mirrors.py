@@ -148,7 +148,7 @@ class HandLedger:
 
     def fill(self, side, size, *, robot="g1", coin=BTC, machine="ace", price=50_000, late=0):
         """`size` is a buy's dollars, or the share of its holding that a sale sells. Returns the fill's source."""
-        size, now = Decimal(str(size)), self.clock.now()
+        size, now, held = Decimal(str(size)), self.clock.now(), Decimal("0.001")
         fill = Fill(
             seq=self._seq(),
             hour=whole_hour(now),
@@ -158,14 +158,14 @@ class HandLedger:
             time=now - timedelta(seconds=late),
             side=side,
             price=Decimal(price),
-            quantity=size,
+            quantity=size / price if side == "buy" else size * held,
             fee=Decimal(0),
             amount=size,
             reason="by hand",
             forced=None,
             result=None,
         )
-        self.seasons[-1].deals.append(Deal(fill, Decimal(1)))
+        self.seasons[-1].deals.append(Deal(fill, held))
         return f"{len(self.seasons)}/{fill.seq}"
 
 
@@ -233,6 +233,14 @@ class Scenario:
         self.ask("approve", **fields | changes)
         self.tick()
         return self
+
+    def crown(self, champion, traded=0):
+        """The season ends, and the next opens. The champion made $100 on paper, and traded that much besides."""
+        if traded:
+            self.ledger.fill("buy", traded, machine=champion, robot="g9", late=3600)  # too late to be copied
+        self.ledger.close(champion)
+        self.clock.advance_to(whole_hour(self.clock.now()) + HOUR)
+        self.ledger.open()
 
     def copy(self, side, size, **fields):
         source = self.ledger.fill(side, size, **fields)

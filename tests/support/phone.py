@@ -32,6 +32,7 @@ class Phone:
         self.has_in_view(words)
 
     def has_in_view(self, what):
+        self.page.evaluate("new Promise(requestAnimationFrame)")  # by when a field with the focus has scrolled
         box = (self.page.locator(what) if isinstance(what, str) else what).bounding_box()
         assert 0 <= box["y"] <= PHONE["height"] - box["height"]
 

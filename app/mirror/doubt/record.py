@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Literal, Protocol
 
 from app.mirror.view import CheckedSeason
+from app.rules.book import STANDARD
 from app.rules.money import ZERO
 from app.rules.records import Record
 
@@ -12,6 +13,8 @@ class ChampionDoubt(Record, frozen=True, kw_only=True):
     state: Literal["working", "failed", "done"]
     problem: str = ""  # why it failed, in English
     dollars: Decimal = ZERO
+    stake: Decimal = STANDARD.stake  # on which that sum was made, over `days`
+    days: int = STANDARD.days
     beyond_doubt: bool = False
     obstacles: tuple[str, ...] = ()  # why it is not, as docs/doubt.md names them
     policy: str = "none"

@@ -1,6 +1,7 @@
 """The champion's doubt in plain words, for the owner's page and for a terminal."""
 # ruff: noqa: E501
 
+import re
 from collections.abc import Callable
 from decimal import Decimal
 
@@ -11,8 +12,8 @@ _CATALOGUE = Catalogue(__file__)
 WORDS = {
     "working": "The doubt is being worked out from the venue's own candles. The first time, that takes a few minutes.",
     "failed": "The doubt could not be worked out, so nothing rules out that the operator made this result. Look again in five minutes.",
-    "beyond": "The champion is beyond doubt: it passes the gates without the {dollars} that the operator could have added.",
-    "not_beyond": "The champion is NOT beyond doubt. The operator could have added {dollars} to its result, or more.",
+    "beyond": "The champion is beyond doubt: it passes the gates without the {dollars} ({share}) that the operator could have added, on {stake} over {days} days.",
+    "not_beyond": "The champion is NOT beyond doubt. On {stake} over {days} days, the operator could have added {dollars} ({share}) to its result, or more.",
     # Why it is not
     "graduated": "It did not graduate.",
     "verifies": "Some of the ledger's prices are not those that the venue has on record.",
@@ -37,18 +38,28 @@ WORDS = {
 
 
 def doubt_sentences(
-    doubt: ChampionDoubt, language: str, number: Callable[[int], str], money: Callable[[Decimal], str]
+    doubt: ChampionDoubt,
+    language: str,
+    number: Callable[[int], str],
+    money: Callable[[Decimal], str],
+    percent: Callable[[Decimal], str],
 ) -> list[str]:
-    """The verdict first, then its reasons, then what it rests on."""
+    """The verdict first, then its reasons, then what it rests on. With no witness, the verdict opens with that."""
     figures = {
         "dollars": money(doubt.dollars),
+        "share": percent(doubt.dollars / doubt.stake),
+        "stake": re.sub(r"[.,]00\b", "", money(doubt.stake)),
+        "days": number(doubt.days),
         "witnesses": ", ".join(doubt.witnesses),
         "seen": number(doubt.seals_in_time),
         "seals": number(doubt.seals),
         "venue": doubt.venue,
         "by_the_hour": number(doubt.priced_by_the_hour),
     }
-    return [_CATALOGUE.gettext(language, WORDS[key]).format(**figures) for key in _keys(doubt)]
+    said = {key: _CATALOGUE.gettext(language, WORDS[key]).format(**figures) for key in _keys(doubt)}
+    no_witness = said.pop("by_none", None)
+    verdict, *reasons = said.values()
+    return [f"{no_witness} {verdict}" if no_witness else verdict, *reasons]
 
 
 def _keys(doubt: ChampionDoubt) -> list[str]:

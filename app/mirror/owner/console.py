@@ -102,7 +102,8 @@ class Console:
             from app.mirror.engine import Mirror
             from app.mirror.service import Service, real_world
 
-            with closing(_alerts()) as alerts, real_world(self._home, alerts.send) as world:
+            # A mistyped alert address must not keep the off switch from selling.
+            with closing(Alerts.despite_bad_settings()) as alerts, real_world(self._home, alerts) as world:
                 if not self.files.has_run and _has_published(world):
                     # It would take itself for a restored mirror, and publish over the real one's state.
                     raise BadInput(f"This league's mirror has never run in {self._home.path}. Check --home.")
@@ -114,11 +115,3 @@ def _has_published(world: "MirrorSetup") -> bool:
         return world.ledger.published() > 0
     except LeagueError:
         return False
-
-
-def _alerts() -> Alerts:
-    """A mistyped alert address must not keep the off switch from selling."""
-    try:
-        return Alerts.from_settings()
-    except BadInput:
-        return Alerts()

@@ -1,8 +1,8 @@
 """The owner's requests. Every check is made here, in the mirror's own process: the web process is not trusted."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
@@ -12,30 +12,29 @@ from app.mirror import events
 from app.mirror.doubt.record import ChampionDoubt
 from app.mirror.engine import Mirror
 from app.mirror.owner.access import CONSOLE, Access
+from app.mirror.owner.capital import parse_capital
 from app.mirror.owner.repeats import Repeats
 from app.mirror.owner.status import AccountCheck, Review, Status, status_of
 from app.mirror.owner.switch import keeps_coins
-from app.mirror.owner.venue_checks import in_use, read_account, smallest_round_trip, spendable, terms_for
-from app.mirror.owner.verification import Verification, profit_at
+from app.mirror.owner.venue_checks import (
+    capital_obstacle,
+    in_use,
+    read_account,
+    smallest_round_trip,
+    spendable,
+    terms_for,
+)
+from app.mirror.owner.verification import Verification
 from app.mirror.owner.wire import Request
 from app.mirror.report import fills_sheet
-from app.mirror.state import apply
-from app.mirror.trading.brakes import machine_brake, mirror_brake
+from app.mirror.state import State, starting_cash
+from app.mirror.trading.brakes import machine_brake
 from app.mirror.view import Turn
 from app.mirror.words import Refused
 from app.rules.book import HOUR, STANDARD
 
-MIN_CAPITAL, MAX_CAPITAL = 10, 10_000_000
 MAX_ROUND_TRIP_DOLLARS = 25
 _DOUBT_SECONDS = 420  # well within the patience of whoever asked
-
-
-def parse_capital(text: str) -> Decimal:
-    """`1.500` and `1,500` mean different sums in different countries, so neither is guessed at."""
-    match = re.fullmatch(r"(?:US)?\$?\s*([0-9]{1,8})(?:[.,]([0-9]{1,2}))?\s*(?:(?:US)?\$|USD)?", text.strip(), re.I)
-    if not match or not MIN_CAPITAL <= (capital := Decimal(f"{match[1]}.{match[2] or 0:0<2}")) <= MAX_CAPITAL:
-        raise Refused("bad_capital")
-    return capital
 
 
 @dataclass(frozen=True)
@@ -100,36 +99,28 @@ class Owner:
         turn = self._turn() if wait else self._mirror.turn
         if turn is None or turn.title is None:
             raise Refused(turn.objections(self._world.prices.name)[0] if turn else "no_ledger")
-        key_problem = self._mirror.key_problem
-        if wait and self._world.account:
-            try:
-                spendable(list(self._check().wallets))  # and the fee, as it is now
-            except Refused as refusal:
-                key_problem = refusal.code
-        season, pick, verifier = turn.judged, turn.title.pick, self._world.verifier
+        dollars = parse_capital(capital) if capital else None
+        available, key_problem = self._available() if wait or dollars else (None, self._mirror.key_problem)
+        season, verifier = turn.judged, self._world.verifier
         assert season
         verification = verifier.verify(season) if wait else verifier.peek(season)
         doubt = self._doubt(turn, wait=wait)
-        result = season.result(pick.machine)
-        entrants = [m for s in (season, turn.playing) if s for m in s.opening.machines if m.name == pick.machine]
-        fee = self._mirror.state.fee if self._mirror.state.knows_fee else None
-        return Review(
-            season=season.number,
-            champion=pick,
-            gates=result.gates,
-            coverage=season.coverage,
-            expired_orders=season.expiries,
-            isolation=" → ".join(dict.fromkeys(entrant.isolation for entrant in entrants)),
-            verified=verification.verified if verification else None,
-            findings=(doubt and doubt.not_proved) or (verification.findings if verification else ()),
-            profit=result.value - season.opening.rules.stake,
-            paper_fee=season.opening.rules.fee,
-            account_fee=fee,
-            profit_at_account_fee=None if fee is None else profit_at(season, pick.machine, fee),
-            obstacles=tuple(dict.fromkeys(filter(None, [*self._obstacles(turn, verification, doubt), key_problem]))),
-            terms=terms_for(self._mirror, turn, parse_capital(capital)) if capital else None,
-            doubt=doubt,
+        obstacles = filter(None, [*self._obstacles(turn, verification, doubt), key_problem])
+        return replace(
+            _season_review(turn, self._mirror.state, verification, doubt),
+            obstacles=tuple(dict.fromkeys(obstacles)),
+            terms=terms_for(self._mirror, turn, dollars, available) if dollars else None,
         )
+
+    def _available(self) -> tuple[Decimal | None, str | None]:
+        """The dollars that may be spent, or what is wrong with the key. It reads the fee too, as it is now."""
+        if self._world.account is None:
+            return None, self._mirror.key_problem
+        try:
+            with self._mirror.lock:
+                return spendable(read_account(self._mirror)[1]), self._mirror.key_problem
+        except Refused as refusal:
+            return None, refusal.code
 
     def _must_be_beyond_doubt(self) -> bool:
         return self._world.doubts is not None and self._world.doubts.is_required()
@@ -156,20 +147,15 @@ class Owner:
         return ["catching_up"] if self._mirror.state.is_behind and self._world.account else []
 
     def _obstacles(self, turn: Turn, verification: Verification | None, doubt: ChampionDoubt | None) -> list[str]:
-        state, now, hours = self._mirror.state, self._world.clock.now(), STANDARD.mirror_rehearsal_hours
+        state, now = self._mirror.state, self._world.clock.now()
         found = turn.objections(self._world.prices.name) + self._busy() + self._behind()
-        rehearsed = state.rehearsed if state.title == turn.title else None
-        playing, name = turn.playing, turn.title.pick.machine if turn.title else ""
-        last = playing.points[-1] if playing and playing.points and playing.pick(name) else None
-        falling = playing and last and machine_brake(playing, name, last.values[name], last.seq)
         is_in_doubt = self._must_be_beyond_doubt() and not (doubt and doubt.beyond_doubt)
         faults = {
             "verifying": verification is None,
             "not_verified": verification is not None and not verification.verified,
             "in_doubt" if doubt and doubt.state == "done" else "doubt_unknown": is_in_doubt,
-            "not_rehearsed": rehearsed is None or rehearsed.hours < hours or now - rehearsed.since < hours * HOUR,
-            "wait_a_day": (state.braked_on is not None and now.date() <= state.braked_on)
-            or bool(falling and last and last.hour.date() == now.date()),
+            "not_rehearsed": not _is_rehearsed(state, turn, now),
+            "wait_a_day": (state.braked_on is not None and now.date() <= state.braked_on) or _fell_today(turn, now),
             "no_key": self._world.account is None,
         }
         return found + [code for code, holds in faults.items() if holds]
@@ -237,15 +223,16 @@ class Owner:
                 raise Refused("not_that_champion")
             assert turn.judged
             identity, wallets = read_account(mirror)
+            if obstacle := capital_obstacle(mirror, title.pick, capital, spendable(wallets)):
+                raise Refused(obstacle)
             signature = events.Signed(
-                pick=title.pick, capital=capital, account=identity, checkpoint=turn.judged.note, device=arrival.device
+                pick=title.pick,
+                capital=capital,
+                cash=starting_cash(mirror.state, title.pick, capital),
+                account=identity,
+                checkpoint=turn.judged.note,
+                device=arrival.device,
             )
-            book = apply(mirror.state, signature, self._world.clock.now()).books["live"]
-            brake = mirror_brake(book, book.cash)
-            if brake or capital == mirror.state.lost_capital:
-                raise Refused("wait_a_day" if brake == "daily_loss" else "need_new_capital")
-            if spendable(wallets) < book.room:
-                raise Refused("low_balance")
             self._grant(signature, arrival)
 
     def _round_trip(self, request: Request, arrival: _Arrival) -> None:
@@ -269,6 +256,46 @@ class Owner:
             raise Refused("switched_off")
         self._mirror.journal.record(event)
         self._mirror.catch_up()
+
+
+def _season_review(turn: Turn, state: State, verification: Verification | None, doubt: ChampionDoubt | None) -> Review:
+    """What the champion's season shows, whatever is to be signed."""
+    assert turn.judged and turn.title
+    season, name, rules = turn.judged, turn.title.pick.machine, turn.judged.opening.rules
+    result, fee = season.result(name), state.fee if state.knows_fee else None
+    entrants = [m for s in (season, turn.playing) if s for m in s.opening.machines if m.name == name]
+    return Review(
+        season=season.number,
+        champion=turn.title.pick,
+        gates=result.gates,
+        coverage=season.coverage,
+        expired_orders=season.expiries,
+        isolation=" → ".join(dict.fromkeys(entrant.isolation for entrant in entrants)),
+        verified=verification.verified if verification else None,
+        findings=(doubt and doubt.not_proved) or (verification.findings if verification else ()),
+        stake=rules.stake,
+        days=rules.days,
+        profit=result.value - rules.stake,
+        paper_fee=rules.fee,
+        account_fee=fee,
+        profit_at_account_fee=None if fee is None else season.profit_at(name, fee),
+        obstacles=(),
+        doubt=doubt and replace(doubt, stake=rules.stake, days=rules.days),
+    )
+
+
+def _is_rehearsed(state: State, turn: Turn, now: datetime) -> bool:
+    rehearsed, hours = state.rehearsed if state.title == turn.title else None, STANDARD.mirror_rehearsal_hours
+    return rehearsed is not None and rehearsed.hours >= hours and now - rehearsed.since >= hours * HOUR
+
+
+def _fell_today(turn: Turn, now: datetime) -> bool:
+    """Whether the champion's latest reading would trip its own brake."""
+    playing, name = turn.playing, turn.title.pick.machine if turn.title else ""
+    if not (playing and playing.points and playing.pick(name)):
+        return False
+    last = playing.points[-1]
+    return last.hour.date() == now.date() and machine_brake(playing, name, last.values[name], last.seq) is not None
 
 
 def _refuse(codes: list[str]) -> None:

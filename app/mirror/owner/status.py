@@ -3,14 +3,15 @@
 from collections.abc import Collection
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import pairwise
 
 from msgspec import field
 from msgspec.structs import replace
 
 from app.mirror.doubt.record import ChampionDoubt
-from app.mirror.events import BookName, Mode, Pick, Stopped, Title
+from app.mirror.events import BookName, Mode, Pick, Scaled, Signed, Stopped, Title
 from app.mirror.journal import History, Journal
-from app.mirror.owner.money import Movement, movements
+from app.mirror.owner.money import Movement, left_to_owner, movements, pretend_movements
 from app.mirror.report import Report, latest_signature, live_cash_change, report
 from app.mirror.state import REAL, State, apply
 from app.mirror.trading.collar import COLLAR
@@ -30,10 +31,19 @@ class BookStatus(Record, frozen=True, kw_only=True):
     report: Report  # for `live`, of all time
     worth: dict[str, Decimal] = field(default_factory=dict)  # of each holding, at the bid
     fee_to_sell: Decimal = ZERO
+    kept_worth: Decimal = ZERO  # of coins that the owner kept, at the time. It is in the result, and not in the value
     # For `live` only:
     signed_at: datetime | None = None
     signature_report: Report | None = None
     all_time_result: Decimal | None = None
+
+
+class Ending(Record, frozen=True, kw_only=True):
+    """Of the last signature."""
+
+    machine: str | None
+    cause: str
+    at: datetime
 
 
 class Status(Record, frozen=True, kw_only=True):
@@ -50,7 +60,11 @@ class Status(Record, frozen=True, kw_only=True):
     holds_coins: bool
     books: dict[BookName, BookStatus]
     pretend: bool = False  # the state is a rehearsal, or the halt of one
+    ended: Ending | None = None  # unless the state itself says it
+    renewed: bool = False  # the signature went on from an earlier season
     money: tuple[Movement, ...] = ()
+    pretend_money: tuple[Movement, ...] = ()
+    left_to_owner: tuple[Movement, ...] = ()
     running: bool = False
     demo_pin: str | None = None  # set only in the demo, where nothing is real
     machines: tuple[str, ...] = ()  # that can be rehearsed
@@ -64,14 +78,23 @@ class Status(Record, frozen=True, kw_only=True):
     @property
     def had_nothing_to_sell(self) -> bool:
         stopped = self.state in ("off", "halted") and self.cause != "never_started"
-        return stopped and not (self.pretend or self.money or self.may_hold_coins)
+        is_real = self.ended is not None or (stopped and not self.pretend)
+        return is_real and not (self.money or self.pretend_money or self.may_hold_coins)
+
+    @property
+    def left_earlier(self) -> tuple[Movement, ...]:
+        """What `money` doesn't tell already."""
+        return () if set(self.left_to_owner) <= set(self.money) else self.left_to_owner
 
 
 class Terms(Record, frozen=True, kw_only=True):
     """What signing for one capital would mean."""
 
     capital: Decimal
-    cash: Decimal  # less than the capital if it goes on from a loss
+    cash: Decimal  # less than the capital if it goes on from a loss, or from coins that were kept
+    available: Decimal | None = None  # in the account; None if that could not be read
+    obstacle: str | None = None  # a key of `words`: why this capital can't be signed for
+    has_alerts: bool = True
     collar: Decimal = COLLAR
     thin_books: dict[str, Decimal]  # by coin: the dollars on offer within `collar`, where that is under the capital
     unread_books: tuple[str, ...]
@@ -88,6 +111,8 @@ class Review(Record, frozen=True, kw_only=True):
     expired_orders: int  # withholding one coin's quote would cancel an order without lowering the coverage
     verified: bool | None  # None while the verifier is at work
     findings: tuple[str, ...] = ()
+    stake: Decimal = STANDARD.stake  # the sums are on this, and not on the owner's capital
+    days: int = STANDARD.days
     profit: Decimal
     paper_fee: Decimal = STANDARD.fee
     account_fee: Decimal | None  # None until the account has been read
@@ -95,6 +120,12 @@ class Review(Record, frozen=True, kw_only=True):
     obstacles: tuple[str, ...]  # keys of `words`; none if it can be signed
     terms: Terms | None = None  # if a capital was named
     doubt: ChampionDoubt | None = None
+
+    def cautions(self, grade: str | None) -> list[str]:
+        """Keys of `words`, each to be acknowledged before the PIN. `grade` is that of the champion's evidence."""
+        loses = self.profit_at_account_fee is not None and self.profit_at_account_fee <= 0
+        found = {"accept_loss": loses, "accept_no_evidence": grade not in ("weak", "strong")}
+        return [caution for caution, holds in found.items() if holds]
 
 
 class AccountCheck(Record, frozen=True, kw_only=True):
@@ -138,8 +169,27 @@ def status_of(
         holds_coins=state.has_money_out,
         books={name: book for name, book in books.items() if book.capital or book.report.fills},
         pretend=last is not None and last.pretend,
+        ended=_ending(state),
+        renewed=state.mode == "live" and _was_renewed(history),
         money=movements(state, history, unquoted),
+        pretend_money=pretend_movements(state, history),
+        left_to_owner=left_to_owner(history),
     )
+
+
+def _ending(state: State) -> Ending | None:
+    ends = [(signed, end) for signed, end in pairwise(state.changes) if signed.state == "live"]
+    if state.mode == "live" or not ends:
+        return None
+    signed, end = ends[-1]
+    is_told_by_the_state = end is state.changes[-1] and (end.state == "halted" or end.cause == "switched_off")
+    cause = "champion_changed" if end.cause == "new_champion" else end.cause
+    return None if is_told_by_the_state else Ending(machine=signed.machine, cause=cause, at=end.at)
+
+
+def _was_renewed(history: History) -> bool:
+    latest = next(event for _, event in reversed(history) if isinstance(event, Signed | Scaled))
+    return isinstance(latest, Scaled) and latest.renews
 
 
 def _book_status(state: State, name: BookName, history: History, bids: dict[str, Decimal]) -> BookStatus:
@@ -150,12 +200,13 @@ def _book_status(state: State, name: BookName, history: History, bids: dict[str,
         machine=book.machine,
         capital=book.capital,
         value=value,
-        result=value - book.capital,
+        result=value + book.kept_worth - book.capital,
         cash=down(book.cash),
         holdings=holdings,
         report=report(history, name),
         worth=worth,
         fee_to_sell=down(sum(worth.values(), ZERO) * state.fee),
+        kept_worth=book.kept_worth,
     )
     if name != "live" or not history:
         return status

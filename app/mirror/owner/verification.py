@@ -1,18 +1,16 @@
-"""A second opinion on the champion's season, and its profit at another fee."""
+"""A second opinion on the champion's season."""
 
 import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
 from pathlib import Path
 from typing import Protocol
 
 from app.ledger.store import Store
 from app.mirror.view import CheckedSeason
 from app.reports.export import export_folder
-from app.rules.money import ZERO, down, exact
 from app.system.errors import LeagueError
 
 
@@ -64,11 +62,3 @@ class StoreVerifier:
         if report.checkpoint != season.note:
             return Verification(False, ("The verifier was given another checkpoint than the mirror's.",))
         return Verification(report.ok, tuple(report.not_proved))
-
-
-@exact
-def profit_at(season: CheckedSeason, name: str, fee: Decimal) -> Decimal:
-    """The same quantities at the same prices, with `fee` on each fill in place of the league's."""
-    fills = (deal.fill for deal in season.deals if deal.fill.machine == name)
-    traded, rules = sum((fill.quantity * fill.price for fill in fills), ZERO), season.opening.rules
-    return down(season.result(name).value - rules.stake - traded * (fee - rules.fee))

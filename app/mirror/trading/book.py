@@ -51,6 +51,8 @@ class Book(Record, frozen=True, kw_only=True):
     orders: dict[str, Order] = field(default_factory=dict)
     bids: dict[str, Decimal] = field(default_factory=dict)
     keeping: bool = False  # the owner takes the coins
+    kept: Decimal = ZERO  # what they were worth then
+    kept_earlier: Decimal = ZERO  # likewise, under the signatures that this one goes on from
     day: date | None = None
     day_open: Decimal = ZERO
     valued_at: datetime | None = None
@@ -63,6 +65,12 @@ class Book(Record, frozen=True, kw_only=True):
     @exact
     def cost(self) -> Decimal:
         return sum((lot.cost for lot in self.lots.values()), ZERO)
+
+    @property
+    @exact
+    def kept_worth(self) -> Decimal:
+        """It is no longer the mirror's, and it is not lost."""
+        return self.kept + self.kept_earlier
 
     @property
     @exact
@@ -126,7 +134,7 @@ def apply(book: Book, event: events.BookEvent, at: datetime) -> Book:
         case events.Done():
             return replace(book, tasks=tuple(task for task in book.tasks if task.source != event.source))
         case events.Released():
-            return _reduced(replace(book, cash=book.cash + event.worth), event.lot, event.quantity)
+            return _reduced(replace(book, kept=book.kept + event.worth), event.lot, event.quantity)
     return book
 
 

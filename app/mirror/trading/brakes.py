@@ -79,8 +79,9 @@ def lost_a_tenth(value: Decimal, day_open: Decimal) -> bool:
     return value <= (1 - STANDARD.mirror_daily_loss) * day_open
 
 
+@exact
 def mirror_brake(book: Book, value: Decimal) -> Brake | None:
-    if lost_half(value, book.capital):
+    if lost_half(value + book.kept_worth, book.capital):
         return "total_loss"
     return "daily_loss" if lost_a_tenth(value, book.day_open) else None
 

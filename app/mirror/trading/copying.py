@@ -37,7 +37,20 @@ def next_step(state: State, turn: Turn, venue: str, now: datetime, verifies: Cal
         return _successor(state, turn)
     if state.mode == "live" and turn.objections(venue):
         return [events.Halted(cause="lapse")]
+    if state.awaits_renewal and _lost_at_own_fee(state, turn):
+        return [] if state.has_money_out else _back_to_rehearsal(state)
     return _start(state, turn, now, verifies) if state.active else []
+
+
+def _lost_at_own_fee(state: State, turn: Turn) -> bool:
+    assert turn.judged and turn.title
+    return turn.judged.profit_at(turn.title.pick.machine, state.fee) <= 0
+
+
+def _back_to_rehearsal(state: State) -> list[AnyEvent]:
+    assert state.signature
+    pick, capital = state.signature.pick, state.signature.capital
+    return [events.Rehearsing(pick=pick, capital=capital, by_owner=False, not_renewed=True)]
 
 
 def _follow(state: State, copying: Copying, season: CheckedSeason, now: datetime) -> list[AnyEvent]:
@@ -104,5 +117,7 @@ def _start(state: State, turn: Turn, now: datetime, verifies: Callable[[], bool]
     # A signature covers the fills that come after it. In a later season it covers them all, and late buys are dropped.
     carried_over = state.changes[-1].at < season.opening.start
     size, value = (0, season.opening.rules.stake) if carried_over else (season.size, value)
-    stake = min(book.cash, book.capital)
-    return [events.Scaled(season=season.number, size=size, stake=stake, machine_value=value, end=season.end)]
+    stake, renews = min(book.cash, book.capital), state.awaits_renewal
+    return [
+        events.Scaled(season=season.number, size=size, stake=stake, machine_value=value, end=season.end, renews=renews)
+    ]

@@ -92,24 +92,33 @@ class Trader:
 
         A coin that met a `VenueError` waits for the next turn. The error is raised once the others have had theirs.
         """
+        self._resend_absent(may_buy)
+        for side in ("sell", "buy", "sell"):
+            self._work_on(side, may_buy=may_buy and reconciled)
+        self._forget_finished()
+        if error := self._withheld or next(iter(self._troubles.values()), None):
+            raise error
+
+    def _resend_absent(self, may_buy: bool) -> None:
         for order in self._book.orders.values():
             if order.id in self._absent and order.coin not in self._troubles and self._worth_resending(order, may_buy):
                 self._journal.record(events.Resent(book=self._name, id=order.id))
                 with self._confined_to(order.coin):
                     self._send(order, first=False)
-        for side in ("sell", "buy", "sell"):
-            for task in self._book.tasks:
-                if task.side != side or task.coin in self._troubles or self._switched_off() or not self._is_ready(task):
-                    continue
-                with self._confined_to(task.coin):
-                    if side == "sell":
-                        self._sell(task)
-                    elif may_buy and reconciled and not self._book.orders:  # an open order may yet spend the cash
-                        self._buy(task)
+
+    def _work_on(self, side: str, *, may_buy: bool) -> None:
+        for task in self._book.tasks:
+            if task.side != side or task.coin in self._troubles or self._switched_off() or not self._is_ready(task):
+                continue
+            with self._confined_to(task.coin):
+                if side == "sell":
+                    self._sell(task)
+                elif may_buy and not self._book.orders:  # an open order may yet spend the cash
+                    self._buy(task)
+
+    def _forget_finished(self) -> None:
         open_sources = {task.source for task in (*self._book.tasks, *(o.task for o in self._book.orders.values()))}
         self._pauses = {source: pause for source, pause in self._pauses.items() if source in open_sources}
-        if error := self._withheld or next(iter(self._troubles.values()), None):
-            raise error
 
     @contextmanager
     def _confined_to(self, coin: str) -> Iterator[None]:

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from app.mirror.owner import wire
-from app.mirror.words import Refused, say
+from app.mirror.words import Refused, keeping_coins, say
 from app.web.errors import Failure, Problem
 from app.web.language import reader_of
 from app.web.owner.guards import STATUSES, check_origin, small_body
@@ -67,9 +67,8 @@ async def _answered(request: Request, work: Callable[[], Awaitable[object]]) -> 
         value = await work()
     except Refused as refusal:
         status = STATUSES.get(refusal.code, 409)
-        body = msgspec.json.encode(
-            Failure(Problem(status, refusal.code, say(refusal.code, reader_of(request).language)))
-        )
+        message, keeps = say(refusal.code, reader_of(request).language), getattr(request.state, "keeps", False)
+        body = msgspec.json.encode(Failure(Problem(status, refusal.code, keeping_coins(message) if keeps else message)))
         headers = {"Retry-After": str(refusal.wait_seconds)} if refusal.wait_seconds else {}
         return Response(
             body, status, headers | ({"WWW-Authenticate": "Bearer"} if status == 401 else {}), "application/json"
@@ -82,6 +81,7 @@ async def _relayed(
 ) -> Response:
     async def work() -> object:
         token, fields = _token(bearer), await _fields(request, kind) if kind else {"capital": capital}
+        request.state.keeps = fields.get("keep")
         return await relay(request, wire.Request(action=action, token=token, **fields), object)
 
     return await _answered(request, work)

@@ -13,10 +13,20 @@ from app.system.errors import BadInput
 from app.web.owner import api
 from app.web.owner.guards import check_origin, form_key, is_private, small_body
 from app.web.owner.relay import fills_download, relay
-from app.web.owner.views import COOKIE, RefusedForm, main_page, owner_page, rehearse_page, remember, sign_page, state_of
+from app.web.owner.views import (
+    COOKIE,
+    RefusedForm,
+    main_page,
+    owner_page,
+    rehearse_page,
+    remember,
+    require_acknowledged,
+    sign_page,
+    state_of,
+)
 
 _FORMS: dict[str, wire.Action] = {"kill": "kill", "rehearse": "rehearse", "approve": "approve"}
-_KEPT = ("machine", "capital", "keep", "key_is_restricted")
+_KEPT = ("machine", "capital", "keep", "key_is_restricted", "accept_loss", "accept_no_evidence")
 
 pages = APIRouter(prefix="/owner", include_in_schema=False)
 
@@ -82,6 +92,8 @@ async def act(request: Request) -> Response:
             raise Refused("cross_site")
         if form.get("action") not in _FORMS:
             raise HTTPException(400, say("bad_request"))
+        if form["action"] == "approve":
+            await require_acknowledged(request, form)
         asked = wire.Request(
             action=_FORMS[form["action"]],
             token=token,

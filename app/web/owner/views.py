@@ -1,5 +1,6 @@
 """The owner's pages. After any tap, the first screen says what became of it and where the money is."""
 
+import re
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from fastapi import Request, Response
+from markupsafe import Markup, escape
 from starlette.concurrency import run_in_threadpool
 
 from app.evidence import cache
@@ -14,7 +16,7 @@ from app.mirror.doubt.words import doubt_sentences
 from app.mirror.owner import wire
 from app.mirror.owner.money import Movement
 from app.mirror.owner.status import Review, Status
-from app.mirror.words import Refused, say, state_word
+from app.mirror.words import Refused, keeping_coins, say, state_word
 from app.rules.book import STANDARD
 from app.system.errors import BadInput
 from app.web import formats
@@ -43,16 +45,24 @@ def owner_page(request: Request, template: str, refusal: Refused | None, **conte
     def told(movement: Movement) -> str:
         return movement.text(language, partial(formats.number, places=None), formats.money)
 
+    def said(key: str) -> Markup:
+        text = keeping_coins(say(key, language)) if keeps else say(key, language)
+        return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
     status: Status | None = context.get("status")
+    keeps = bool((refused := context.get("refused")) and refused.typed.get("keep"))
     is_demo = bool(status and status.demo_pin)
     response = render(
         request,
         f"owner/{template}",
         status_code=STATUSES.get(refusal.code, 409) if refusal else 200,
         refusal=refusal,
-        say=partial(say, language=language),
+        say=said,
+        keeps=keeps,
         told=told,
-        doubt_sentences=partial(doubt_sentences, language=language, number=formats.number, money=formats.money),
+        doubt_sentences=partial(
+            doubt_sentences, language=language, number=formats.number, money=formats.money, percent=formats.percent
+        ),
         state_word=state_word,
         caveat=translated_caveat,
         rules=STANDARD,  # no champion of other rules can be signed for
@@ -88,7 +98,15 @@ async def _review(request: Request, capital: str = "") -> dict[str, Any]:
     review = await relay(request, asked, Review)
     # From the file alone: the page that holds the off switch must not wait for the site's database.
     worked_out = await run_in_threadpool(cache.read, site_of(request).home, review.season)
-    return {"review": review, "evidence": panel_of(worked_out, review.season, review.champion.machine)}
+    evidence = panel_of(worked_out, review.season, review.champion.machine)
+    cautions = review.cautions(evidence.machine.grade if evidence.machine else None)
+    return {"review": review, "evidence": evidence, "cautions": cautions}
+
+
+async def require_acknowledged(request: Request, form: dict[str, str]) -> None:
+    """Before the PIN is tried. The fee, and so a warning, may have changed since the page was made."""
+    if any(form.get(caution) != "yes" for caution in (await _review(request))["cautions"]):
+        raise Refused("not_accepted")
 
 
 async def main_page(request: Request, refused: RefusedForm | None = None) -> Response:

@@ -9,6 +9,15 @@
     });
   }
 
+  // The command for when this page fails does what the box asks for.
+  function nameCommand() {
+    const box = document.querySelector("#kill [name=keep]");
+    for (const code of box ? document.querySelectorAll("[data-kill]") : []) {
+      code.textContent = `league mirror kill${box.checked ? " --keep" : ""}`;
+    }
+  }
+  addEventListener("change", nameCommand);
+
   function update(part, fresh) {
     if (part.dataset.form && part.dataset.form === fresh.dataset.form) return;
     const opened = [...part.querySelectorAll("details")].map((details) => details.open);
@@ -36,6 +45,7 @@
     for (const part of offline.hidden ? document.querySelectorAll("[data-part]") : []) {
       update(part, page.getElementById(part.id));
     }
+    nameCommand();
     busy = false;
   }
 
