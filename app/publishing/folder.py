@@ -1,6 +1,5 @@
 """The folder that readers are served from. An update is made beside it, and moved in when it is whole."""
 
-import errno
 import io
 import os
 import shutil
@@ -11,22 +10,18 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from app.installation.published_folders import PUBLISHERS_OWN
+from app.system.disk import require_room
 from app.system.errors import BadInput
 from app.system.file_lock import Held, take_lock
 from league_verify.published import CONTENTS_FILE
 
 OWN = PUBLISHERS_OWN
 _HOSTS_OWN = {"CNAME"}  # besides hidden files
-KEPT_FREE_BYTES = 256 << 20
-"""The league's home may be on the same disk, and a referee with no room loses hours."""
 
 
 class _LeavingRoom(io.FileIO):
     def write(self, data: Any, /) -> int:
-        disk = shutil.disk_usage(os.path.dirname(self.name))
-        kept_free = min(KEPT_FREE_BYTES, disk.total // 4)
-        if disk.free - len(data) < kept_free:
-            raise OSError(errno.ENOSPC, f"the update would leave under {kept_free >> 20} MB free on its disk")
+        require_room(os.path.dirname(self.name), len(data), "the update")
         return super().write(data)
 
 

@@ -28,6 +28,7 @@ from app.installation.published_folders import BACKUP_MANIFEST, refuse_if_publis
 from app.ledger.database import REVISIONS, Database
 from app.ledger.store import Store
 from app.recovery.transfer import check_trees, copy_rows
+from app.system.disk import require_room
 from app.system.errors import BadInput, CheckFailed
 from app.system.files import durable_file
 
@@ -80,6 +81,8 @@ def make_backup(home: Home, path: Path, now: datetime) -> Path:
     try:
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         _sweep_drafts(path.parent)
+        if path.parent.stat().st_dev == home.path.stat().st_dev:
+            require_room(path.parent, _most_bytes(home), "it")
         with (
             tempfile.TemporaryDirectory(prefix=_DRAFT, dir=path.parent) as folder,
             durable_file(path, mode=0o600, drafts=Path(folder)) as draft,
@@ -121,6 +124,26 @@ def files_under(path: Path) -> Iterator[Path]:
             yield from files_under(child)
     elif path.is_file():
         yield path
+
+
+def is_anothers(backup: Path, home: Home) -> bool:
+    """Whether it holds another league's key than the home's."""
+    try:
+        with zipfile.ZipFile(backup) as archive:
+            return archive.read("keys/live.pem") != home.key_file("live").read_bytes()
+    except (OSError, zipfile.BadZipFile, zlib.error, KeyError):
+        return False
+
+
+def _most_bytes(home: Home) -> int:
+    """The database is copied, and then packed beside its copy."""
+    with closing(Database(home)) as database:
+        if database.is_sqlite:
+            copy = sum(path.stat().st_size for end in ("", "-wal") for path in files_under(Path(database.name + end)))
+        else:
+            with database.reading() as connection:
+                copy = connection.exec_driver_sql("SELECT pg_database_size(current_database())").scalar_one()
+    return 2 * copy + sum(path.stat().st_size for name in KEPT for path in files_under(home.path / name))
 
 
 def _write(home: Home, copy: Home, draft: BinaryIO, now: datetime) -> None:

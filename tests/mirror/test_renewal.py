@@ -12,7 +12,7 @@ from app.mirror.service import Service
 from app.mirror.words import say
 from app.rules.book import DAY
 from tests.support.mirrors import BTC, PIN, refused
-from tests.support.releases import SECOND_RELEASE, Release
+from tests.support.releases import LAST_OF_FORMAT_1, Release
 
 
 def test_a_champion_that_lost_at_the_accounts_fee_goes_back_to_rehearsal(live):
@@ -135,7 +135,7 @@ with fake_account() as venue:
 
 @pytest.mark.full
 def test_a_signature_of_the_last_release_goes_on_with_the_cash_that_it_had(scenario, tmp_path, monkeypatch):
-    done = Release(tmp_path / "release", SECOND_RELEASE).python("-c", KEPT_AND_SIGNED_AGAIN, tmp_path / "old")
+    done = Release(tmp_path / "release", LAST_OF_FORMAT_1).python("-c", KEPT_AND_SIGNED_AGAIN, tmp_path / "old")
     assert done.returncode == 0, done.stderr
     cash, day_open, bitcoin, size = map(Decimal, done.stdout.split())
     scenario.rehearse().ledger.seasons[-1].size = int(size)

@@ -1,9 +1,12 @@
 import json
+import shutil
 import sqlite3
+import subprocess
 import threading
 import zipfile
 from contextlib import closing
 from datetime import timedelta
+from random import Random
 
 import pytest
 import sqlalchemy as sql
@@ -28,8 +31,9 @@ from app.recovery.transfer import check_trees
 from app.rules.book import HOUR, Rules
 from app.system.clock import HandClock
 from app.system.errors import BadInput, CheckFailed
-from tests.support.commands import assert_refused, league
+from tests.support.commands import LEAGUE, assert_refused, environment, league
 from tests.support.exports import archive_bytes
+from tests.support.needs import need
 from tests.support.operations import Inbox, wait_for, write_machines
 from tests.support.seasons import START, Game, erratic, wild_market
 
@@ -139,6 +143,38 @@ def test_the_schedule_keeps_to_quiet_minutes_prunes_its_own_and_alerts_once(home
         assert backups.listed(folder)[-1][0] == minutes(260)
         wait_for(lambda: inbox.requests)
     assert [title for title, _ in inbox.alerts] == ["The backup failed"]
+
+
+def test_the_schedule_neither_counts_nor_deletes_another_leagues_backups(home, tmp_path):
+    other, folder = Home(tmp_path / "other"), tmp_path / "backups"
+    for minute, place in enumerate((other, home)):
+        League.open(place, "live").store.close()
+        settings = OperationSettings(backup_folder=folder, backups_kept=1)
+        BackupSchedule(place, settings, Alerts()).tick(START + timedelta(minutes=minute))
+    assert [backups.is_anothers(path, home) for _, path in backups.listed(folder)] == [True, False]
+
+
+FILLING = """
+export LEAGUE_HOME="$0/home"; cp -r "$1" "$LEAGUE_HOME"; shift
+for count in $(seq 40); do "$@" backup --out "$0/$count.zip" || break; done
+ls -A "$0"; df -k --output=avail "$0" | tail -1
+"""
+
+
+@pytest.mark.full
+def test_backups_stop_while_the_homes_disk_still_has_room(home, tmp_path):
+    League.open(home, "live").store.close()
+    home.archives.mkdir(exist_ok=True)
+    (home.archives / "season-1.zip").write_bytes(Random(1).randbytes(2 << 20))
+    (disk := tmp_path / "disk").mkdir()
+    mounted = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=9m none "$0" && exec "$@"', disk]
+    can_mount = shutil.which("unshare") and subprocess.run([*mounted, "true"], capture_output=True).returncode == 0
+    need(can_mount, "needs to mount a tmpfs")
+    command = [*mounted, "sh", "-c", FILLING, disk, home.path, *LEAGUE]
+    done = subprocess.run(command, env=environment(), capture_output=True, text=True)
+    *names, free_kilobytes = done.stdout.split()
+    assert "would leave under 2 MB free" in done.stderr and "1.zip" in names and int(free_kilobytes) > 2304
+    assert not any(name.startswith(".") for name in names)
 
 
 @pytest.mark.full

@@ -49,7 +49,9 @@ class BackupSchedule:
             )
 
     def _made(self) -> list[tuple[datetime, Path]]:
-        return backups.listed(self._folder, scheduled_only=True)
+        """Another league may back up to the same folder."""
+        found = backups.listed(self._folder, scheduled_only=True)
+        return [(time, path) for time, path in found if not backups.is_anothers(path, self._home)]
 
     def _is_due(self, now: datetime) -> bool:
         every = timedelta(hours=self._settings.backup_every_hours)
