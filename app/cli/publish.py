@@ -43,6 +43,7 @@ def publish(
     from app.publishing.publisher import Publisher
     from app.publishing.renderer import PublishedSite
     from app.system.signals import stop_on_signals
+    from app.web.pages import keep_compiled_templates
 
     operations, settings = OperationSettings.load(), Settings.load()
     out = out.expanduser() if out else operations.publish_folder
@@ -71,6 +72,7 @@ def publish(
                 follow(site, publisher, stop_on_signals())
             return
         cache.refresh(site.home, site.store)  # no work, if the league's own site has kept it current
+        keep_compiled_templates(site.home)
         update = publisher.update(afresh=afresh)
     if as_json:
         print_json(update)

@@ -1,8 +1,10 @@
 """Rendering a page for its reader."""
 
+import os
 import re
 import zlib
 from base64 import b64encode
+from contextlib import suppress
 from functools import cache, partial
 from urllib.parse import quote, urlencode
 
@@ -15,6 +17,7 @@ from markupsafe import Markup
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from app import __version__
+from app.installation.home import Home
 from app.ledger.database import Unavailable
 from app.reports.labels import SCRIPTED_PROVIDER
 from app.rules.entries import Entry
@@ -74,6 +77,18 @@ def templates() -> jinja2.Environment:
         content_policy=CONTENT_POLICY, caveats_of=caveats_of, wheel_address=WHEEL_ADDRESS, _=_translated
     )
     return environment
+
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):  # a home that can't be written only costs time
+            os.makedirs(self.directory, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
+def keep_compiled_templates(home: Home) -> None:
+    """For a process that runs each hour, which would spend a quarter of its time compiling them."""
+    templates().bytecode_cache = _CompiledTemplates(str(home.path / "cache" / "templates" / __version__))
 
 
 def _translated(english: str, /, **values: object) -> Markup:
