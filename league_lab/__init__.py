@@ -10,6 +10,7 @@ from app.system.errors import BadInput
 from app.workbench.contestants import Contestant
 from app.workbench.data import Candles
 from league_lab._arguments import LeagueWarning, load, with_parameters
+from league_lab._experiment import Experiment, experiment
 from league_lab._replay import Result, replay
 from league_lab._search import Comparison, Search, compare, sweep
 
@@ -18,10 +19,12 @@ __all__ = [
     "Candles",
     "Comparison",
     "Contestant",
+    "Experiment",
     "LeagueWarning",
     "Result",
     "Search",
     "compare",
+    "experiment",
     "load",
     "replay",
     "sweep",

@@ -3,16 +3,20 @@
 from abc import ABC, abstractmethod
 from html import escape
 from pathlib import Path
+from typing import Protocol
 
-from app.lab.report import Report
 from app.lab.runner import writing
 from app.system.files import write_durably
 from league_lab._arguments import PathLike
 
 
+class _Report(Protocol):
+    def html(self) -> str: ...
+
+
 class Page(ABC):
     @abstractmethod
-    def _report(self) -> Report: ...
+    def _report(self) -> _Report: ...
 
     def to_html(self, path: PathLike | None = None) -> str:
         """The page, which needs no network. With a `path`, it is saved there too."""

@@ -28,7 +28,7 @@ _BUSY_TRIES = 5
 _LEAGUE_LOG_ROUTES = {LOG_LEAVES: "/api/league-log/leaves", LOG_COSIGNATURES: "/api/league-log/cosignatures"}
 _NUMBER = "[1-9][0-9]{0,8}"
 _PAGE = re.compile(
-    r"/(?:index|enter|predictions|machines/[^/]+|widget|verify|diary|seasons|rules|mirror|picture"
+    r"/(?:index|enter|experiments|predictions|machines/[^/]+|widget|verify|diary|seasons|rules|mirror|picture"
     r"|published\.json|verify/league_verify\.py"
     rf"|seasons/{_NUMBER}(?:/(?:archive|comparison|predictions|rules|widget"
     r"|(?:diary|hours|trades)(?:/\d+)?|conversations(?:/\d+/\d+)?"

@@ -28,6 +28,14 @@ PortOption = Annotated[int | None, typer.Option("--port", min=0, max=65535, help
 HostOption = Annotated[str | None, typer.Option("--host", help="The address to listen on. Default: loopback.")]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, max=2**53 - 1, help="The same seed gives the same result.")]
 DaysOption = Annotated[int, typer.Option("--days", min=1, max=3660, help="The season's length.")]
+FeeOption = Annotated[
+    str | None, typer.Option("--fee", help="Of each fill, such as 0.001 or 0.1%. Default: LEAGUE_FEE, or 0.6%.")
+]
+EstimateOption = Annotated[bool, typer.Option("--estimate", help="Print the calls, dollars and time, and stop.")]
+InFlightOption = Annotated[
+    int | None,
+    typer.Option("--in-flight", min=1, max=64, help="Calls at once to each server. Default: 8, or 1 on this computer."),
+]
 FieldOption = Annotated[
     str | None, typer.Option("--field", metavar="MODEL,MODEL", help="Language models that each enter as a machine.")
 ]

@@ -1,23 +1,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.candles.library import Download, import_file
+from app.candles.library import import_file
 from app.candles.reader import CandleFile, Options, read_candle_file
 from app.candles.reader.ordering import length_name, spelled
 from app.candles.reader.symbols import coin_named, pair_in
 from app.cli.common import JsonOption, command, print_json, progress_bar, tell
-from app.market.base import product_id
 from app.rules.book import DAY
 from app.rules.money import plain
 from app.rules.series import HOUR_SECONDS
-from app.system.clock import RealClock, iso, parse_hour
+from app.system.clock import iso, parse_hour
 from app.system.errors import BadInput
-from app.venues.base import VenueError
 
 app = command()
 
@@ -127,33 +125,18 @@ def fetch(
     interval: Annotated[str, typer.Option(help="1h; or 5m or 1m, which give a replay real quotes.")] = "1h",
 ) -> None:
     """Download the venue's history. Run it again to resume, or to bring a folder up to date."""
-    from app.installation.settings import Settings
-    from app.venues.configured import open_venue, stablecoin_hint
+    from app.candles.fetching import Fetcher
 
     if interval not in _INTERVALS:
         raise BadInput(f"--interval must be one of {', '.join(_INTERVALS)}.")
-    settings, first, last = Settings.load(), parse_hour(start, "--start"), end and parse_hour(end, "--end")
-    products = dict.fromkeys(
-        product_id(name, "--coins") for name in (settings.coins if coins is None else coins.split(","))
-    )
-    venue = open_venue(settings)
-    try:
-        now, listed = venue.time(), venue.products()
-        if unknown := [product for product in products if product not in listed]:
-            raise BadInput(f"--coins: {venue.name} doesn't list {unknown[0]}.{stablecoin_hint(settings)}")
-        last = min(last or now, now)
-        if first >= last:
-            raise BadInput("--start must come before --end, and before now.")
-        with _writing(out):
-            downloads = [Download(out, product, _INTERVALS[interval], first, last) for product in products]
-            with progress_bar("Pages", sum(len(each.pages) for each in downloads)) as show:
-                pages = count(1)
-                added = [each.run(venue, RealClock(), lambda: show(next(pages))) for each in downloads]
-    except VenueError as error:
-        raise BadInput(
-            f"{error}. Check the network, and run the same command again: it goes on from where it stopped."
-        ) from None
-    for download, candles in zip(downloads, added, strict=True):
+    first, last = parse_hour(start, "--start"), end and parse_hour(end, "--end")
+    fetcher = Fetcher(None if coins is None else coins.split(","))
+    venue, last = fetcher.venue, min(last or fetcher.now, fetcher.now)
+    if first >= last:
+        raise BadInput("--start must come before --end, and before now.")
+    with _writing(out):
+        fetched = fetcher.fetch(out, _INTERVALS[interval], first, last, progress_bar)
+    for download, candles in fetched:
         if download.path.exists():
             print(f"{download.path}: {candles:,} new candles.")
             if download.begins and download.begins - first > DAY:

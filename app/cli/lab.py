@@ -13,11 +13,14 @@ from app.candles.folder import FolderMarket, load_folder
 from app.cli.common import (
     AgentsOption,
     DaysOption,
+    EstimateOption,
+    FeeOption,
     FieldEveryOption,
     FieldOption,
     FieldPromptOption,
     FieldUrlOption,
     HomeOption,
+    InFlightOption,
     JsonOption,
     SeedOption,
     agrees_to_spend,
@@ -37,17 +40,19 @@ from app.lab.runner import DEADLINE_SECONDS, StudyRunner, folder_of, writing
 from app.lab.search import sandboxed
 from app.lab.search.variants import grid_from_settings, variants_of
 from app.lab.seasons import read_seasons
-from app.lab.spending import Spend
 from app.lab.studies import backtest, feedback, mask, repeat, score, windows, wording
 from app.lab.subjects import choose_subjects
 from app.machines.base import HISTORY_CANDLES
 from app.machines.enrolment.roster import machine_folders
 from app.machines.field.check import check_field, warnings
 from app.machines.field.entries import read_entrants
-from app.machines.field.folders import seated
+from app.machines.field.folders import field_folders, seated
 from app.machines.field.sample import try_models
 from app.machines.models.entrants import Entrants, has_field
 from app.machines.models.listing import with_listings
+from app.replay import plan_table
+from app.replay.fee import chosen_fee
+from app.replay.plan_table import Spend
 from app.replay.recipe import check_deadline
 from app.rules.book import Rules
 from app.system.clock import parse_hour
@@ -80,11 +85,13 @@ class Replaying:
     seed: SeedOption = 0
     deadline: Annotated[float, typer.Option(help="Real seconds for each answer.")] = DEADLINE_SECONDS
     no_models: Annotated[bool, typer.Option("--no-models", help="Give no machine a language model.")] = False
-    estimate: Annotated[bool, typer.Option("--estimate", help="State the model calls, and stop.")] = False
+    fee: FeeOption = None
+    estimate: EstimateOption = False
     yes: Annotated[bool, typer.Option("--yes", help="Accept the models' estimated cost without asking.")] = False
     fresh: Annotated[bool, typer.Option("--fresh", help="Discard this study's saved runs and answers.")] = False
     no_sandbox: NoSandboxOption = False
     workers: WorkersOption = None
+    in_flight: InFlightOption = None
     scheduler: SchedulerOption = None
     out: Out = None
     home: HomeOption = None
@@ -129,12 +136,25 @@ class Replaying:
             seed=self.seed,
             deadline_seconds=self.deadline,
             workers=self.workers,
+            in_flight=self.in_flight,
+            tell=tell,
             scheduler=self.scheduler,
             fresh=self.fresh,
             private=private,
             approve=partial(self._approve, entrants),
             progress=progress_bar,
         )
+
+    def rules(self, days: int) -> Rules:
+        return Rules(days=days, fee=chosen_fee(self.fee, tell))
+
+    def version(self, given: Path) -> StudyRunner:
+        """For a machine's folder, or for the name under which one of the field plays."""
+        flags = field_flags(self.field, self.field_url, self.field_prompt, self.field_every)
+        if not given.is_dir() and not self.no_models:
+            named = {folder.name: folder for folder in field_folders(read_entrants(flags))}
+            given = named.get(str(given), given)
+        return self.runner(given)
 
     def market(self, rules: Rules, start: datetime | None = None, history: int = HISTORY_CANDLES) -> FolderMarket:
         coins = None if self.coins is None else self.coins.split(",")
@@ -145,10 +165,10 @@ class Replaying:
     ) -> tuple[list[periods.Window], list[str]]:
         first = None if start is None else parse_hour(start, "--start")
         last = None if end is None else parse_hour(end, "--end")
-        return periods.every_window(self.market(rules := Rules(days=days)), rules, first, last, runner.history_candles)
+        return periods.every_window(self.market(rules := self.rules(days)), rules, first, last, runner.history_candles)
 
     def on_one_window(self, start: str, days: int, study: Callable[[StudyRunner, periods.Window], Report]) -> Report:
-        rules, first, runner = Rules(days=days), parse_hour(start, "--start"), self.runner()
+        rules, first, runner = self.rules(days), parse_hour(start, "--start"), self.runner()
         history = runner.history_candles
         window, warnings = periods.one_window(self.market(rules, first, history), first, rules, history)
         return self.conduct(runner, warnings, partial(study, runner, window))
@@ -164,7 +184,7 @@ class Replaying:
         return report
 
     def _approve(self, entrants: Entrants, spends: list[Spend]) -> None:
-        tell("\n".join(map(str, spends)) or "This study will make no model call.")
+        tell(plan_table.as_text(spends))
         if self.estimate:
             if self.as_json:
                 print_json({"model_calls": spends})
@@ -223,10 +243,10 @@ def _sweep(
     options.conduct(runner, warnings, partial(sandboxed.search, runner, folder, variants, found, save))
 
 
-@_replaying("compare", without=_CHOOSING)
+@_replaying("compare", without=("agents", "extra", "only"))
 def _compare(
     options: Replaying,
-    first: Annotated[Path, typer.Argument(metavar="FIRST", help="A machine's folder.")],
+    first: Annotated[Path, typer.Argument(metavar="FIRST", help="A machine's folder, or one of the field by name.")],
     second: Annotated[
         Path | None, typer.Argument(metavar="SECOND", help="Another, which --param is for. Default: the same.")
     ] = None,
@@ -237,8 +257,8 @@ def _compare(
     """Play two versions on the same days: is one better?"""
     if second is None and not options.parameters:
         raise BadInput("Give a second folder to compare with, or other values with --param.")
-    runner = replace(options, parameters=None).runner(first)
-    runner.subjects += options.runner(second or first).subjects
+    runner = replace(options, parameters=None).version(first)
+    runner.subjects += options.version(second or first).subjects
     found, warnings = options.every_window(runner, start, end, days)
     names = str(first), " ".join([str(second or first), *(options.parameters or ())])
     options.conduct(runner, warnings, partial(sandboxed.comparison, runner, names, found))

@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": "Play a whole season offline on synthetic prices, then serve the site.",
     "init": "Set up a new league: a few questions, then `.env` and the doctor.",
     "run": "Run the live league and its site.",
+    "experiment": "Which model is better? Play each over many windows, and write a report.",
     "replay": "Play a season over stored candles, and print the standings.",
     "standings": "Print a season's standings, from the ledger.",
     "predictions": "Who predicts best, in a season or over all live seasons.",

@@ -32,6 +32,12 @@ def publish(
             "Default: LEAGUE_PUBLISH_FULL_SEASONS, or all in full.",
         ),
     ] = None,
+    reports: Annotated[
+        list[Path] | None, typer.Option("--report", help="Add an experiment's report, which then stays. Repeatable.")
+    ] = None,
+    withdrawn: Annotated[
+        list[str] | None, typer.Option("--remove-report", metavar="NAME", help="Take one off the site. Repeatable.")
+    ] = None,
     afresh: Annotated[bool, typer.Option("--afresh", help="Write every page again.")] = False,
     following: Annotated[bool, typer.Option("--follow", help="Keep running, and publish after each step.")] = False,
     supervised: Annotated[bool, typer.Option("--supervised", hidden=True)] = False,
@@ -39,6 +45,7 @@ def publish(
 ) -> None:
     """Write the public site as plain files, for any file host. Run again, it writes only what has changed."""
     from app.evidence import cache, worker
+    from app.experiment.folder import keep, withdraw
     from app.publishing.following import follow
     from app.publishing.publisher import Publisher
     from app.publishing.renderer import PublishedSite
@@ -64,6 +71,10 @@ def publish(
         publisher = Publisher(site, out, full_seasons or operations.publish_full_seasons)
         if not supervised:  # `league run` goes on playing, and its publisher tries again
             publisher.check()
+        for name in withdrawn or ():
+            withdraw(place, name)
+        for folder in reports or ():
+            keep(place, folder.expanduser())
         if following:
             log.info("Publishing %s in %s.", place.path, out)
             if hasattr(os, "nice"):

@@ -6,6 +6,8 @@ import typer
 from app.cli.common import (
     AgentsOption,
     DaysOption,
+    EstimateOption,
+    FeeOption,
     FieldEveryOption,
     FieldOption,
     FieldPromptOption,
@@ -16,6 +18,7 @@ from app.cli.common import (
     agrees_to_spend,
     command,
     field_flags,
+    print_json,
     progress_bar,
     tell,
 )
@@ -24,7 +27,8 @@ from app.installation.home import practice_home
 from app.ledger.store import Store
 from app.machines.field.sample import try_models
 from app.referee.replay import DEADLINE_SECONDS
-from app.replay.remarks import state_estimates, tell_saved
+from app.replay.estimates import plan_of, state_estimates
+from app.replay.remarks import tell_saved
 from app.replay.request import ReplayRequest, play
 from app.system.clock import parse_hour
 from app.system.errors import BadInput
@@ -44,6 +48,7 @@ def run(
     data: Annotated[Path, typer.Option(help="A folder with BTC-USD-1h.csv and the like.")],
     start: Annotated[str, typer.Option(help="The first hour: 2025-01-01, or 2025-01-01T14:00:00Z.")],
     days: DaysOption = 90,
+    fee: FeeOption = None,
     agents: AgentsOption = None,
     extra: Annotated[
         list[Path] | None, typer.Option("--with", help="A machine's folder, to play beside the others. Repeatable.")
@@ -55,6 +60,7 @@ def run(
         int | None, typer.Option(metavar="SEASON", help="Take the models' answers from that season, at no cost.")
     ] = None,
     no_models: Annotated[bool, typer.Option("--no-models", help="Give no machine a language model.")] = False,
+    estimate: EstimateOption = False,
     yes: Annotated[bool, typer.Option("--yes", help="Accept the models' estimated cost without asking.")] = False,
     no_sandbox: NoSandboxOption = False,
     home: HomeOption = None,
@@ -73,6 +79,7 @@ def run(
         data=data,
         start=parse_hour(start, "--start"),
         days=days,
+        fee=fee,
         agents=agents,
         extra=tuple(extra or ()),
         coins=None if coins is None else tuple(coins.split(",")),
@@ -85,6 +92,9 @@ def run(
         field=field_flags(field, field_url, field_prompt, field_every),
     )
     recipe = request.prepare(tell)
+    if estimate:
+        state_estimates(recipe, tell)
+        return print_json({"model_calls": plan_of(recipe)}) if as_json else None
     if recipe.entrants:
         tell_saved(request.home, recipe, tell)
         if state_estimates(recipe, tell) and not agrees_to_spend(yes):

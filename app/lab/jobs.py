@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
@@ -15,6 +16,7 @@ import msgspec
 from app.lab.masks import Mask
 from app.lab.periods import Window
 from app.lab.risk import RiskReports
+from app.lab.traffic import Traffic
 from app.ledger import codec
 from app.machines.base import Machines, Question, Replies, Translator
 from app.machines.enrolment import packages
@@ -22,7 +24,6 @@ from app.machines.enrolment.roster import Roster
 from app.machines.folders import remove_tree
 from app.machines.launch import log_tail
 from app.machines.models.asks import Ask, Outcome, Request
-from app.machines.models.broker import ProviderBroker
 from app.machines.models.entrants import ModelEntrant
 from app.machines.models.journal import JournalBroker
 from app.replay.recipe import Replay
@@ -66,6 +67,12 @@ class Run:
     treatment: Treatment = "none"
     number: int = 0  # runs that differ only in this share no model answer
 
+    def __post_init__(self) -> None:
+        # The field's program draws no random number, so another seed is only another run. Studies then share theirs.
+        if self.subject.assignment and self.subject.assignment.in_field and self.treatment == "none":
+            object.__setattr__(self, "seed", self.seed + self.number)
+            object.__setattr__(self, "number", 0)
+
     @property
     def key(self) -> str:
         return digest(self.subject.key, self.window.digest, self.seed, self.treatment, self.number)
@@ -100,6 +107,9 @@ class Setup:
     on_cluster: bool
     deadline_seconds: float
     private: tuple[Path, ...]
+    outlasts_failures: bool = False  # a run whose model stops answering is played to its end, and the others go on
+    widths: tuple[tuple[str, int], ...] = ()  # calls in flight, by server
+    traffic: Traffic | None = None  # it can't be sent to a cluster, whose workers each make their own
 
     def journal(self, key: str) -> Path:
         return self.answers / f"{key}.sqlite3"
@@ -111,13 +121,17 @@ class _CalledOff(Exception):
 
 class _Watch:
     def __init__(self, setup: Setup, broker: JournalBroker | None) -> None:
-        self.broker = broker
+        self.broker, self._outlasts_failures = broker, setup.outlasts_failures
         # A cluster's worker need not see the home, unless it calls a model.
         self._lease = setup.lease if broker or not setup.on_cluster else None
 
-    def check(self) -> None:
-        if self.broker:
-            self.broker.check()
+    @property
+    def is_cut_short(self) -> bool:
+        return bool(self._outlasts_failures and self.broker and (self.broker.gave_up or self.broker.never_answered))
+
+    def check(self, *, finished: bool = False) -> None:
+        if self.broker and not self.is_cut_short:
+            self.broker.check(finished=finished)
         if self._lease and not self._lease.exists():
             raise _CalledOff
 
@@ -134,6 +148,11 @@ class _Watched:
         self._machines.close()
 
 
+@lru_cache(maxsize=4)
+def _of_this_worker(lease: Path, widths: tuple[tuple[str, int], ...]) -> Traffic:
+    return Traffic(dict(widths))
+
+
 @contextmanager
 def _working(setup: Setup, subject: Subject, key: str) -> Iterator[_Watch]:
     """A job that is called off ends quietly. One that fails calls off the others, which would go on spending."""
@@ -146,7 +165,9 @@ def _working(setup: Setup, subject: Subject, key: str) -> Iterator[_Watch]:
                         f"--scheduler: a worker can't see {setup.answers}, where model answers are saved. "
                         "Share the home with every worker, at the same path."
                     )
-                provider = ProviderBroker(lambda: {subject.name: assignment})
+                provider = (setup.traffic or _of_this_worker(setup.lease, setup.widths)).broker(
+                    subject.name, assignment
+                )
                 broker = stack.enter_context(closing(JournalBroker(setup.journal(key), provider)))
             yield _Watch(setup, broker)
     except _CalledOff:
@@ -157,8 +178,15 @@ def _working(setup: Setup, subject: Subject, key: str) -> Iterator[_Watch]:
         raise
 
 
-def play(job: tuple[Setup, Run]) -> tuple[bytes, str] | None:
-    """The run's ledger, unsigned and compressed, and the end of the machine's log. None if it was called off."""
+@dataclass(frozen=True)
+class Finished:
+    ledger: bytes  # unsigned and compressed
+    last_words: str  # the end of the machine's log, if it failed
+    is_cut_short: bool  # its model stopped answering
+
+
+def play(job: tuple[Setup, Run]) -> Finished | None:
+    """None if it was called off."""
     setup, run = job
     subject, window = run.subject, run.window
     with _working(setup, subject, run.key) as watch, ExitStack() as stack:
@@ -180,15 +208,14 @@ def play(job: tuple[Setup, Run]) -> tuple[bytes, str] | None:
         if obstacle := programs[0].obstacle():  # the host's fault, which must not be saved as the machine's run
             raise BadInput(f"{subject.name} can't be started: {obstacle}. Run `league doctor` where it is to play.")
         season, entries = recipe.play_in_memory(lambda clock: _Watched(recipe.processes(programs, clock), watch))
-        if watch.broker:
-            watch.broker.check(finished=True)
+        watch.check(finished=True)
         ledger = b"".join(codec.encode(entry) + b"\n" for entry in entries)
         last_words = log_tail(programs[0].log, 8) if season.machines[subject.name].faults else ""
-        return gzip.compress(ledger, 3, mtime=0), last_words
+        return Finished(gzip.compress(ledger, 3, mtime=0), last_words, watch.is_cut_short)
     return None
 
 
-def question_job(job: tuple[Setup, QuestionJob]) -> list[Outcome] | None:
+def put_questions(job: tuple[Setup, QuestionJob]) -> list[Outcome] | None:
     setup, asked = job
     name, model = asked.subject.name, asked.subject.entrant.model
     with _working(setup, asked.subject, asked.key) as watch:
@@ -197,6 +224,6 @@ def question_job(job: tuple[Setup, QuestionJob]) -> list[Outcome] | None:
         for number, request in enumerate(asked.requests):
             watch.check()
             outcomes.append(watch.broker.answer(Ask(name, asked.hour, number, model, request)))
-        watch.broker.check(finished=True)
+        watch.check(finished=True)
         return outcomes
     return None

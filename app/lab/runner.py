@@ -12,8 +12,11 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
+from itertools import count
+from math import ceil
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,19 +27,22 @@ from app.evidence.statistics.claims import Label, label
 from app.installation.home import Home
 from app.lab import jobs
 from app.lab.jobs import QuestionJob, Run, Setup, Subject
-from app.lab.spending import Spend, foresee
+from app.lab.spending import foresee
+from app.lab.traffic import MOST_IN_FLIGHT, Traffic, in_flight_for
 from app.ledger import codec
 from app.ledger.store import Store
 from app.machines.models import journal
 from app.machines.models.asks import Conversation, Outcome
+from app.replay.plan_table import Spend, duration
 from app.rules.entries import Answer, Entry, Fault, Refusal, SitOut
 from app.rules.records import ModelCall
 from app.system.clock import iso
 from app.system.errors import BadInput, CheckFailed
 from app.system.files import write_durably
-from app.system.jobs import run_jobs
+from app.system.jobs import run_jobs, run_waiting_jobs
 
 DEADLINE_SECONDS = 60.0  # longer than a replay's: every core is busy, and a late answer would pass for a finding
+_REPORT_SECONDS = 15
 
 _Job = TypeVar("_Job", Run, QuestionJob)
 _Result = TypeVar("_Result")
@@ -93,10 +99,15 @@ class StudyRunner:
     deadline_seconds: float = DEADLINE_SECONDS
     workers: int | None = None
     scheduler: str | None = None
+    in_flight: int | None = None  # calls to each server
+    outlasts_failures: bool = False
     fresh: bool = False
     private: tuple[Path, ...] = ()
     approve: Callable[[list[Spend]], None] = lambda spends: None  # raises to refuse
     progress: Progress = lambda what, total: nullcontext(lambda done: None)
+    tell: Callable[[str], None] = lambda line: None  # of the calls so far, now and then
+    cut_short: dict[str, bytes] = field(default_factory=dict, init=False)
+    """The ledgers of runs whose models stopped answering, by key. They are not saved, so they are tried again."""
     _faults: dict[str, list[Fault]] = field(default_factory=dict, init=False)
     _last_words: dict[str, str] = field(default_factory=dict, init=False)
     _unanswered: Counter[tuple[str, str]] = field(default_factory=Counter, init=False)
@@ -104,7 +115,14 @@ class StudyRunner:
     def __post_init__(self) -> None:
         folder = folder_of(self.home)
         self._runs, lease = folder / "runs", folder / f"running-{os.urandom(8).hex()}"
-        self._setup = Setup(folder / "answers", lease, self.scheduler is not None, self.deadline_seconds, self.private)
+        self._setup = Setup(
+            folder / "answers",
+            lease,
+            self.scheduler is not None,
+            self.deadline_seconds,
+            self.private,
+            self.outlasts_failures,
+        )
         with writing():
             self._setup.answers.mkdir(parents=True, exist_ok=True)
 
@@ -116,24 +134,42 @@ class StudyRunner:
         return list(self.play_each(runs, then))
 
     def play_each(self, runs: Sequence[Run], then: Sequence[QuestionJob] = ()) -> Iterator[Played]:
-        """Nothing is spent until the cost of `runs`, and of the question jobs that will follow them, is approved."""
-        due = [run for run in {run.key: run for run in runs}.values() if self.fresh or self._ledger(run) is None]
-        every: list[Run | QuestionJob] = [*due, *then]
-        self.approve(foresee((job, 0 if self.fresh else journal.count(self._setup.journal(job.key))) for job in every))
-        if self.fresh:
-            with writing():
-                for path in (*map(self._file, runs), *(self._setup.journal(job.key) for job in every)):
-                    path.unlink(missing_ok=True)
-        with closing(self._results(jobs.play, due, "Runs", len(runs))) as results:
-            for index, (ledger, last_words) in results:
-                with writing():
-                    write_durably(self._file(due[index]), ledger)
-                if last_words:
-                    self._last_words[due[index].subject.name] = last_words
+        self.play_missing(runs, then)
         return map(self._read, runs)
 
-    def question_job(self, question_jobs: Sequence[QuestionJob]) -> list[list[Outcome]]:
-        found = dict(self._results(jobs.question_job, question_jobs, "Sets of questions", len(question_jobs)))
+    def foresee(self, runs: Sequence[Run], then: Sequence[QuestionJob] = ()) -> list[Spend]:
+        """The calls that are still to be made."""
+        every: list[Run | QuestionJob] = [*self._due(runs), *then]
+        saved = ((job, 0 if self.fresh else journal.count(self._setup.journal(job.key))) for job in every)
+        return foresee(saved, self.in_flight or self.workers)
+
+    def play_missing(self, runs: Sequence[Run], then: Sequence[QuestionJob] = ()) -> None:
+        """Nothing is spent until the cost of `runs`, and of the questions that will follow them, is approved."""
+        due, spends = self._due(runs), self.foresee(runs, then)
+        self.approve(spends)
+        if self.fresh:
+            with writing():
+                keys = [run.key for run in due] + [job.key for job in then]
+                for path in (*map(self._file, runs), *map(self._setup.journal, keys)):
+                    path.unlink(missing_ok=True)
+        calls = sum(spend.calls for spend in spends)
+        with closing(self._results(jobs.play, due, "Runs", len(runs), calls)) as results:
+            for index, finished in results:
+                if finished.is_cut_short:
+                    self.cut_short[due[index].key] = finished.ledger
+                else:
+                    with writing():
+                        write_durably(self._file(due[index]), finished.ledger)
+                if finished.last_words:
+                    self._last_words[due[index].subject.name] = finished.last_words
+
+    def entries(self, run: Run) -> list[Entry]:
+        """Of a run that has been played."""
+        return _decoded(self._saved(run))
+
+    def put_questions(self, question_jobs: Sequence[QuestionJob]) -> list[list[Outcome]]:
+        calls = sum(job.calls for job in question_jobs)
+        found = dict(self._results(jobs.put_questions, question_jobs, "Sets of questions", len(question_jobs), calls))
         for index, outcomes in found.items():
             self._unanswered.update((question_jobs[index].subject.name, each.error) for each in outcomes if each.error)
         return [found[index] for index in range(len(question_jobs))]
@@ -160,6 +196,9 @@ class StudyRunner:
         """The last words of each machine that failed. They are for the operator, and go in no report."""
         return self._last_words
 
+    def _due(self, runs: Sequence[Run]) -> list[Run]:
+        return [run for run in {run.key: run for run in runs}.values() if self.fresh or self._ledger(run) is None]
+
     def _file(self, run: Run) -> Path:
         # These can change a run but not its model's answers, which are then taken from the journal.
         played_with = __version__, self.deadline_seconds, run.subject.entrant.isolation
@@ -167,14 +206,17 @@ class StudyRunner:
 
     def _ledger(self, run: Run) -> bytes | None:
         try:
-            return gzip.decompress(self._file(run).read_bytes()) or None
+            return gzip.decompress(self.cut_short.get(run.key) or self._file(run).read_bytes()) or None
         except (OSError, EOFError, zlib.error):
             return None
 
-    def _read(self, run: Run) -> Played:
+    def _saved(self, run: Run) -> bytes:
         if (ledger := self._ledger(run)) is None:
             raise CheckFailed(f"{self._file(run)} went missing during the study. Run it again: it will resume.")
-        entries: list[Entry] = [codec.decode(line) for line in ledger.split(b"\n")[:-1]]
+        return ledger
+
+    def _read(self, run: Run) -> Played:
+        entries = _decoded(ledger := self._saved(run))
         (facts, performances), name = read_season(entries), run.subject.name
         faults = [entry for entry in entries if isinstance(entry, Fault)]
         calls = tuple(call for entry in entries if isinstance(entry, Answer | Fault) for call in entry.calls)
@@ -186,36 +228,94 @@ class StudyRunner:
         return Played(run, facts, performances[name], sha256(ledger).hexdigest(), calls, faulty, refusals)
 
     def _results(
-        self, function: Callable[[tuple[Setup, _Job]], _Result | None], due: Sequence[_Job], what: str, total: int
+        self,
+        function: Callable[[tuple[Setup, _Job]], _Result | None],
+        due: Sequence[_Job],
+        what: str,
+        total: int,
+        calls: int,
     ) -> Generator[tuple[int, _Result], None, None]:
+        """Jobs that call no model take a core each. The others mostly wait, so many of them play at once."""
         if not due:
             return
-        packed, done = [(self._setup, job) for job in due], total - len(due)
-        results = run_jobs(function, packed, workers=self.workers, scheduler=self.scheduler)
-        with closing(results), _leased(self._setup.lease), self.progress(what, total) as show:
+        models = [job.subject.assignment for job in due if job.subject.assignment]
+        widths = {model.base: in_flight_for(model, self.in_flight or self.workers) for model in models}
+        traffic, done = Traffic(widths), total - len(due)
+        waiting = replace(self._setup, widths=tuple(widths.items()), traffic=None if self.scheduler else traffic)
+        # Half as many again keep a server busy while some are between calls. A cluster's workers share no queue.
+        at_once = min(ceil(sum(widths.values()) * (1 if self.scheduler else 1.5)), MOST_IN_FLIGHT)
+        on_cores = partial(run_jobs, function, workers=self.workers, scheduler=self.scheduler)
+        in_threads = partial(run_waiting_jobs, function, at_once=at_once, scheduler=self.scheduler)
+        with _leased(self._setup.lease, traffic) as call_off, self.progress(what, total) as show:
             show(done)
-            for index, result in results:
-                if result is not None:
-                    yield index, result
-                    show(done := done + 1)
+            for run_all, setup, calls_models in ((on_cores, self._setup, False), (in_threads, waiting, True)):
+                indices = [index for index, job in enumerate(due) if bool(job.subject.assignment) == calls_models]
+                order = _across_servers(due, indices)
+                results = run_all([(setup, due[index]) for index in order])
+                with closing(results), _reporting(traffic, calls, self.tell), _on_failure(call_off):
+                    for place, result in results:
+                        if result is not None:
+                            yield order[place], result
+                            show(done := done + 1)
         if done < total:
             raise CheckFailed("The study was called off. Run it again: it will resume.")
 
 
+def _decoded(ledger: bytes) -> list[Entry]:
+    return [codec.decode(line) for line in ledger.split(b"\n")[:-1]]
+
+
+def _across_servers(due: Sequence[Run] | Sequence[QuestionJob], indices: list[int]) -> list[int]:
+    """Each server's jobs in their order, taking turns with the other servers', so that all are kept busy."""
+    servers = {index: model.base if (model := due[index].subject.assignment) else "" for index in indices}
+    counters = {server: count() for server in servers.values()}
+    return sorted(indices, key=lambda index: next(counters[servers[index]]))
+
+
 @contextmanager
-def _leased(lease: Path) -> Iterator[None]:
+def _reporting(traffic: Traffic, calls: int, tell: Callable[[str], None]) -> Iterator[None]:
+    over = threading.Event()
+
+    def report() -> None:
+        while not over.wait(_REPORT_SECONDS):
+            if (seconds := traffic.seconds_left(calls)) is not None:
+                made = f"Calls: {traffic.calls:,} of about {max(calls, traffic.calls):,}."
+                tell(f"{made} Spent: ${traffic.dollars:,.2f}. Time left: about {duration(seconds)}.")
+
+    threading.Thread(target=report, daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()
+
+
+@contextmanager
+def _leased(lease: Path, traffic: Traffic) -> Iterator[Callable[[], None]]:
     """Ctrl-C takes the lease away at once: the workers are waited for, and would otherwise play their runs out."""
 
-    def interrupt(*_: object) -> None:
+    def call_off() -> None:
         lease.unlink(missing_ok=True)
+        traffic.close()
+
+    def interrupt(*_: object) -> None:
+        call_off()
         raise KeyboardInterrupt
 
     with writing():
         lease.touch()
     before = signal.signal(signal.SIGINT, interrupt) if threading.current_thread() is threading.main_thread() else None
     try:
-        yield
+        yield call_off
     finally:
-        lease.unlink(missing_ok=True)
+        call_off()
         if before is not None:
             signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def _on_failure(call_off: Callable[[], None]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        call_off()
+        raise

@@ -1,6 +1,7 @@
 """One update of a published site."""
 
 import asyncio
+import filecmp
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ import msgspec
 
 from app import __version__
 from app.evidence import cache as evidence
+from app.experiment.folder import kept_reports
 from app.installation.published_folders import refuse_secrets
 from app.ledger import notices
 from app.publishing import parallel
@@ -42,6 +44,7 @@ UPLOAD_TIME = timedelta(minutes=30)
 
 PARALLEL_FROM_ENTRIES = 3000
 _NOT_PUBLISHED = ("owner/", "reference/")  # static files
+_REPORTS = "files/reports/"
 _STALE_FILE = "stale.json"
 
 Marks = dict[int, SeasonMark]
@@ -106,6 +109,7 @@ class Publisher:
         folder.stage(_STALE_FILE, self._stale_notice(head))
 
         files = pages.files.union(_stage_static(folder) if afresh else kept.files or (), *record.archives.values())
+        files = {name for name in files if not name.startswith(_REPORTS)} | self._stage_reports(folder)
         record.files = sorted(files)
         record.obsolete = sorted(_written(folder, earlier) - files) + self._retire(folder, earlier, record, afresh)
         record.stage(folder)
@@ -113,6 +117,16 @@ class Publisher:
         listed = files.union(map(file_of_hash, record.contents.hashes()))
         folder.remove(name for name in (*earlier.obsolete, *record.obsolete) if name not in listed)
         return Update(head.season, head.size, written, pages.failed, host_warnings(self._out, self._full_seasons))
+
+    def _stage_reports(self, folder: Folder) -> set[str]:
+        """Those that the home keeps now. Only what has changed is written."""
+        names = set()
+        for report in kept_reports(self._site.home).values():
+            for file, path in report.files().items():
+                names.add(name := f"{_REPORTS}{report.name}/{file}")
+                if not folder.has(name) or not filecmp.cmp(path, folder.path / name, shallow=False):
+                    folder.stage(name, path.read_bytes())
+        return names
 
     async def _stage_log(self, folder: Folder, kept: Contents, marks: Marks, changed: Marks) -> Contents:
         log = LogFiles(self._site.store, self._renderer, folder, kept)

@@ -2,12 +2,10 @@
 
 import textwrap
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 from app.installation.home import Home
 from app.ledger.league import League
 from app.ledger.store import Store
-from app.machines.field.check import warnings
 from app.machines.launch import log_path, log_tail
 from app.machines.models import costs, journal
 from app.replay.recipe import Replay
@@ -19,21 +17,6 @@ from app.rules.season import Season
 from app.system.clock import iso
 
 Tell = Callable[[str], None]
-
-
-def state_estimates(recipe: Replay, tell: Tell) -> bool:
-    """Whether its models may cost anything."""
-    days, first_day = recipe.rules.days, recipe.start.date()
-    for entrant in recipe.entrants.values():
-        tell("\n".join(costs.outlook(entrant, days, from_midnight=recipe.start.hour == 0)))
-    for model, cutoff in dict.fromkeys((each.model, each.cutoff) for each in recipe.entrants.values()):
-        if cutoff is None:
-            tell(f"warning: {model} has no `cutoff`, so it may remember these prices.")
-        elif cutoff >= first_day:
-            tell(f"warning: {model} was trained up to {cutoff}, so it may remember these prices.")
-    for warning in warnings(recipe.entrants.values(), until=datetime.now(UTC).date(), days=days):
-        tell(f"warning: {warning}")
-    return any(costs.estimate(entrant, days).most_dollars for entrant in recipe.entrants.values())
 
 
 def tell_saved(home: Home, recipe: Replay, tell: Tell) -> None:

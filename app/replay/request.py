@@ -20,6 +20,7 @@ from app.machines.models.models_file import models_file
 from app.machines.models.recorded import RecordedBroker, recorded_models
 from app.machines.sandbox import support
 from app.referee.replay import DEADLINE_SECONDS
+from app.replay.fee import chosen_fee
 from app.replay.recipe import Replay, check_deadline
 from app.replay.remarks import Tell, tell_faults, tell_spending
 from app.replay.saved_answers import saving_answers
@@ -37,6 +38,7 @@ class ReplayRequest:
     data: Path
     start: datetime
     days: int = 90
+    fee: str | None = None
     agents: Path | None = None
     extra: tuple[Path, ...] = ()
     coins: tuple[str, ...] | None = None
@@ -53,7 +55,7 @@ class ReplayRequest:
         check_deadline(self.deadline_seconds)
         if self.no_models and self.reuse is not None:
             raise BadInput("--reuse and --no-models contradict each other. Give one.")
-        rules, private = Rules(days=self.days), [self.home.path, self.data]
+        rules, private = Rules(days=self.days, fee=chosen_fee(self.fee, tell)), [self.home.path, self.data]
         entrants = {} if self.no_models else read_entrants(self.field, need_servers=self.reuse is None)
         folders = seated(machine_folders(self.agents, extra=self.extra, may_be_empty=has_field(entrants)), entrants)
         called = _playing(entrants, folders, tell) if self.reuse is None else {}

@@ -8,9 +8,11 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
+from itertools import islice
+from math import ceil
 from multiprocessing import get_context, parent_process
 from typing import TypeVar
 
@@ -43,6 +45,32 @@ def run_jobs(
         yield from _on_cores(function, jobs, workers)
     else:
         yield from enumerate(map(function, jobs))
+
+
+def run_waiting_jobs(
+    function: Callable[[Job], JobResult], jobs: Sequence[Job], *, at_once: int, scheduler: str | None = None
+) -> Generator[tuple[int, JobResult], None, None]:
+    """As `run_jobs`, for jobs that mostly wait: up to `at_once` of them, in threads, however few the cores."""
+    if not jobs:
+        return
+    if scheduler is not None:
+        yield from _on_cluster(partial(_off_its_core, function), jobs, scheduler, at_once)
+        return
+    # In rounds of one size, so that the last is not a few jobs alone.
+    threads = ThreadPoolExecutor(ceil(len(jobs) / ceil(len(jobs) / at_once)), "job")
+    try:
+        indices = {threads.submit(function, job): index for index, job in enumerate(jobs)}
+        for future in as_completed(indices):
+            yield indices.pop(future), future.result()
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def _off_its_core(function: Callable[[Job], JobResult], job: Job) -> JobResult:
+    import distributed
+
+    distributed.secede()  # so that the worker takes another job meanwhile
+    return function(job)
 
 
 def _start_worker() -> None:
@@ -85,7 +113,7 @@ def _same(job: Job) -> Job:
 
 
 def _on_cluster(
-    function: Callable[[Job], JobResult], jobs: Sequence[Job], address: str
+    function: Callable[[Job], JobResult], jobs: Sequence[Job], address: str, at_once: int | None = None
 ) -> Generator[tuple[int, JobResult], None, None]:
     try:
         import distributed
@@ -103,7 +131,17 @@ def _on_cluster(
         except TimeoutError:
             raise BadInput(f"--scheduler: {address} has no workers. Start some with `dask worker {address}`.") from None
         run = partial(_on_this_release, __version__, function)
-        # Wrapped, because Dask looks inside tuples, lists and dataclasses for tasks, and rebuilds them.
-        indices = {client.submit(run, partial(_same, job), pure=False): index for index, job in enumerate(jobs)}
-        for future in distributed.as_completed(list(indices), loop=client.loop):
-            yield indices.pop(future), future.result()
+        waiting, indices = enumerate(jobs), {}
+        running = distributed.as_completed(loop=client.loop)
+
+        def submit(count: int | None) -> None:
+            for index, job in islice(waiting, count):
+                # Wrapped, because Dask looks inside tuples, lists and dataclasses for tasks, and rebuilds them.
+                indices[future := client.submit(run, partial(_same, job), pure=False)] = index
+                running.add(future)
+
+        submit(at_once)
+        for future in running:
+            result = future.result()
+            submit(1)
+            yield indices.pop(future), result

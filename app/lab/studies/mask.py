@@ -85,7 +85,7 @@ def study(runner: StudyRunner, window: Window, runs: int) -> Report:
     ]
     by_machine = grouped(runner.play(plan, question_jobs), lambda played: played.run.subject.name)
     replies = dict(
-        zip((asked.subject.name for asked in question_jobs), runner.question_job(question_jobs), strict=True)
+        zip((asked.subject.name for asked in question_jobs), runner.put_questions(question_jobs), strict=True)
     )
     results, sections = [], []
     for name, played in by_machine.items():

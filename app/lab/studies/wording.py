@@ -65,7 +65,7 @@ def study(runner: StudyRunner, window: Window) -> Report:
     for played in runner.play(runs, [each for plans in planned.values() for each in plans]):
         chosen = _evenly(_deciding(runner.conversations(played)))
         question_jobs += map(_filled, planned[played.run.subject.name], chosen)
-    answered = list(zip(question_jobs, runner.question_job(question_jobs), strict=True))
+    answered = list(zip(question_jobs, runner.put_questions(question_jobs), strict=True))
 
     results, sections = [], []
     for subject in runner.subjects:

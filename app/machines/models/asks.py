@@ -112,6 +112,7 @@ class Completion:
     host: str | None = None
     sent: dict[str, Any] | None = None
     citations: tuple[str, ...] = ()
+    rate_limited: bool = False  # some attempt met a 429
 
     @property
     def needs_operator(self) -> bool:

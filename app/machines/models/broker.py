@@ -84,6 +84,7 @@ class ProviderBroker:
                     return not_sent(ask, _NO_TIME)
                 done = self._call(ask, entrant, key, min(entrant.timeout_seconds, turn.seconds or float("inf")))
                 turn.ran_out = done.completion is not None and done.completion.cause == "too_slow"
+                turn.rate_limited = done.completion is not None and done.completion.rate_limited
                 return done
         except TooLate:
             return not_sent(ask, "its server was busy with other models until the deadline")

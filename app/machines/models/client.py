@@ -70,6 +70,7 @@ class Client:
             text=_without(key, done.text, completions.MAX_TEXT_CHARACTERS),
             reasoning=_without(key, done.reasoning, MAX_REASONING_CHARACTERS),
             served_by=_without(key, done.served_by, 200),
+            rate_limited=any(each.cause == "rate" for each in attempts),
             host=_without(key, host, 100),
             citations=tuple(_without(key, each, 300) or "" for each in done.citations),
         )

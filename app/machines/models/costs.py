@@ -49,35 +49,43 @@ def estimate(entrant: ModelEntrant, days: int, *, from_midnight: bool = True) ->
     return Estimate(calls, min(one * calls, most), most_calls, most)
 
 
+def thinking_cost(entrant: ModelEntrant) -> Decimal | None:
+    """Of one call in which it thinks at length."""
+    return entrant.cost(TYPICAL_INPUT_TOKENS, THINKING_TOKENS + TYPICAL_OUTPUT_TOKENS)
+
+
 def outlook(entrant: ModelEntrant, days: int, *, from_midnight: bool) -> list[str]:
     """What a season may cost, and a warning if the caps would stop a reasoning model before the day is out."""
     name, every_hours = entrant.name, entrant.every_hours
     guess = estimate(entrant, days, from_midnight=from_midnight)
-    thought = THINKING_TOKENS + TYPICAL_OUTPUT_TOKENS
-    one = entrant.cost(TYPICAL_INPUT_TOKENS, thought)
+    one = thinking_cost(entrant)
     pace = "one an hour" if every_hours == 1 else f"one every {every_hours} hours"
     about, most = "at no stated price", f" and {entrant.daily_tokens * days:,} tokens"
     if one is not None and guess.dollars is not None and guess.most_dollars is not None:
         dearer = min(one * guess.calls, guess.most_dollars)
         about = f"about ${guess.dollars:,.2f}, or ${dearer:,.2f} if it thinks for {THINKING_TOKENS:,} tokens each time"
         most = f" and ${guess.most_dollars:,.2f}"
-    lines = [
+    line = (
         f"Estimate for {name} ({entrant.model}): {guess.calls:,} calls at {pace}, {about}. "
         f"Its caps allow at most {guess.most_calls:,} calls{most}."
-    ]
+    )
+    return [line, *cap_warnings(entrant)]
+
+
+def cap_warnings(entrant: ModelEntrant) -> list[str]:
+    thought, one = THINKING_TOKENS + TYPICAL_OUTPUT_TOKENS, thinking_cost(entrant)
     allowed = {
         "max_tokens": 0 if entrant.max_tokens < thought else 24,
         "daily_calls": entrant.daily_calls,
         "daily_tokens": entrant.daily_tokens // (TYPICAL_INPUT_TOKENS + thought),
         "daily_dollars": int(entrant.dollar_cap // one) if one else 24,
     }
-    cap, wanted = min(allowed, key=lambda each: allowed[each]), ceil(24 / every_hours)
-    if allowed[cap] < wanted:
-        lines.append(
-            f"warning: if {name} thinks for {THINKING_TOKENS:,} tokens, its `{cap}` lets it answer only "
-            f"{allowed[cap]} of a day's {wanted} asks. Raise that under {entrant.heading} in {models_file()}."
-        )
-    return lines
+    cap, wanted = min(allowed, key=lambda each: allowed[each]), ceil(24 / entrant.every_hours)
+    warning = (
+        f"warning: if {entrant.name} thinks for {THINKING_TOKENS:,} tokens, its `{cap}` lets it answer only "
+        f"{allowed[cap]} of a day's {wanted} asks. Raise that under {entrant.heading} in {models_file()}."
+    )
+    return [warning] if allowed[cap] < wanted else []
 
 
 def spending(store: Store, season: int) -> dict[str, Spending]:

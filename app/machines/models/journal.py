@@ -69,6 +69,7 @@ class JournalBroker:
 
     def __init__(self, path: Path, provider: Broker, *, gives_up: bool = True) -> None:
         self._gives_up = gives_up
+        self.gave_up = False
         self.problem: LeagueError | None = None
         self._path, self._provider, self._database = path, provider, _connect(path)
         self._calling = threading.Lock()
@@ -86,13 +87,17 @@ class JournalBroker:
                         return self._recall(key, ask) or self._call(key, ask)
                 except BadInput as error:
                     self.problem = error
-            return not_sent(ask, "the league is stopping")
+            return not_sent(ask, "its model had stopped answering" if self.gave_up else "the league is stopping")
 
     def check(self, *, finished: bool = False) -> None:
         if self.problem:
             raise self.problem
-        if finished and self._failures and not self._answered:
+        if finished and self.never_answered:
             raise self._given_up()
+
+    @property
+    def never_answered(self) -> bool:
+        return self._failures > 0 and not self._answered
 
     @property
     def stopped_answering(self) -> bool:
@@ -129,7 +134,7 @@ class JournalBroker:
         if failed:
             self._last_failure = f"{ask.machine}'s model keeps failing: {outcome.error}"
             if self._gives_up and self._failures >= MAX_FAILURES:
-                self.problem = self._given_up()
+                self.problem, self.gave_up = self._given_up(), True
         return outcome
 
     def _given_up(self) -> CheckFailed:

@@ -21,6 +21,7 @@ class TooLate(Exception):
 class Turn:
     seconds: float | None  # that it may take, leaving time for those that wait. None is no limit
     ran_out: bool = False  # for the caller to set
+    rate_limited: bool = False  # likewise
 
 
 class ServerQueue:
@@ -28,10 +29,12 @@ class ServerQueue:
 
     While others wait, a turn has half of the time that is left, or what its model last took to answer and half as
     much again. So a quick model is heard even after one that hangs, and slow ones that don't all fit miss in turn.
+    A 429 halves the calls in flight, and they grow back by one for each round of calls that meets none.
     """
 
     def __init__(self, width: int = 1) -> None:
         self._width, self._in_flight, self._closed = width, 0, False
+        self._allowed, self._slowed_at = float(width), 0.0
         self._changed, self._tickets = threading.Condition(), count()
         self._waiting: dict[int, tuple[str, int]] = {}  # by ticket: the machine, and the number of its ask
         self._used: Counter[str] = Counter()  # milliseconds
@@ -62,6 +65,7 @@ class ServerQueue:
                 self._used[machine] += round(1000 * took)
                 self._needed[machine] = 0 if turn.ran_out else took
                 self._in_flight -= 1
+                self._adjust(turn, began)
                 self._changed.notify_all()
 
     def close(self) -> None:
@@ -69,6 +73,12 @@ class ServerQueue:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
+
+    def _adjust(self, turn: Turn, began: float) -> None:
+        if not turn.rate_limited:
+            self._allowed = min(self._allowed + 1 / self._allowed, self._width)
+        elif began >= self._slowed_at:  # calls that were already in flight tell nothing new
+            self._allowed, self._slowed_at = max(self._allowed / 2, 1), time.monotonic()
 
     def _share_of(self, machine: str, seconds: float) -> float:
         return min(max(seconds / 2, 1.5 * self._needed.get(machine, 0)), seconds) if self._waiting else seconds
@@ -78,7 +88,7 @@ class ServerQueue:
             machine, number = self._waiting[each]
             return number, self._used[machine], each
 
-        return self._in_flight < self._width and ticket == min(self._waiting, key=place)
+        return self._in_flight < int(self._allowed) and ticket == min(self._waiting, key=place)
 
 
 class ServerQueues:

@@ -101,11 +101,11 @@ def remarks(table: Comparison) -> list[str]:
 
 def as_markdown(table: Comparison) -> bytes:
     rows = [list(COLUMNS), ["---", "---", *["---:"] * (len(COLUMNS) - 2)]]
-    rows += [[_as_text(write(machine)) for write in COLUMNS.values()] for machine in table.machines]
+    rows += [[as_markdown_text(write(machine)) for write in COLUMNS.values()] for machine in table.machines]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return ("\n\n".join([heading(table), grid, *map(_as_text, remarks(table))]) + "\n").encode()
+    return ("\n\n".join([heading(table), grid, *map(as_markdown_text, remarks(table))]) + "\n").encode()
 
 
-def _as_text(cell: str) -> str:
+def as_markdown_text(cell: str) -> str:
     """So that a name can't end its cell, or become markup or a link."""
     return re.sub(r"[\\`*_\[\]<>|&~@]|:(?=//)|(?<=www)\.", r"\\\g<0>", cell)

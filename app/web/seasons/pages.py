@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Response
 
 from app.charts.layout import Line
+from app.experiment.folder import kept_reports
 from app.ledger import notices
 from app.ledger.league_log import LeagueLog
 from app.mirror import public as mirror
@@ -39,7 +40,14 @@ def seasons_page(public: ThePublic) -> Response:
     league, lives = seasons(public), careers(public.site.home, public.site.store, public.latest())
     predictions = of_careers(lives, reader_of(public.request).language)
     # Labelled as the latest season is, so that the notice speaks of the right prices.
-    return public.page("seasons/seasons.html", public.latest(), league=league, careers=lives, predictions=predictions)
+    return public.page(
+        "seasons/seasons.html",
+        public.latest(),
+        league=league,
+        has_reports=bool(kept_reports(public.site.home)),
+        careers=lives,
+        predictions=predictions,
+    )
 
 
 @router.get("/seasons/{season}")

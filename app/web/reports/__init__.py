@@ -1,0 +1,1 @@
+"""The experiments whose reports the operator has put on the site."""
