@@ -2,7 +2,7 @@ import logging
 import os
 from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +12,9 @@ from app.installation.home import home_to_publish
 from app.installation.settings import Settings, folder_address
 from app.operations.settings import OperationSettings
 from app.system.errors import BadInput, CheckFailed
+
+if TYPE_CHECKING:
+    from app.publishing.publisher import Update
 
 app = command()
 log = logging.getLogger(__name__)
@@ -85,11 +88,15 @@ def publish(
         cache.refresh(site.home, site.store)  # no work, if the league's own site has kept it current
         keep_compiled_templates(site.home)
         update = publisher.update(afresh=afresh)
+    _report(update, f"in {out}, from {place.path}", url, as_json)
+
+
+def _report(update: "Update", where: str, url: str | None, as_json: bool) -> None:
     if as_json:
         print_json(update)
     else:
         reach = f"season {update.season} up to entry {update.size:,}" if update.season else "the league"
-        print(f"Published {reach} in {out}, from {place.path}. Files written: {update.files_written:,}.")
+        print(f"Published {reach} {where}. Files written: {update.files_written:,}.")
     for warning in update.warnings:
         tell(warning)
     if url is None:

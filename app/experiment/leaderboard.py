@@ -74,29 +74,33 @@ def leaderboard(runs: Mapping[str, Runs]) -> Leaderboard:
     among = math.comb(len(ranked), 2)
     pairs = [_pair(a, b, returns, among) for a, b in combinations(ranked, 2)]
     shown = [pair for pair in pairs if pair.verdict == "ahead"]  # by their order, none is behind
-    rows = []
-    for name in order:
-        every, (failed, unreadable) = [run for window in runs[name] for run in window], _lost_shares(runs[name])
-        costs = [run.cost for run in every if run.cost is not None]
-        rows.append(
-            Row(
-                name=name,
-                is_baseline=name in BASELINES,
-                set_apart=name in apart,
-                after_fees=mean_of(returns[name]),
-                before_fees=mean_of([fmean(run.before_fees for run in window) for window in runs[name]]),
-                best_rank=None if name in apart else 1 + sum(pair.b == name for pair in shown),
-                worst_rank=None if name in apart else len(ranked) - sum(pair.a == name for pair in shown),
-                run_spread=_spread([[run.after_fees for run in window] for window in runs[name]]),
-                trades=fmean(run.trades for run in every),
-                failed_share=failed,
-                unreadable_share=unreadable,
-                cost=sum(costs, Decimal(0)) if len(costs) == len(every) else None,
-                windows=returns[name],
-            )
-        )
+    ranks = {
+        name: (1 + sum(pair.b == name for pair in shown), len(ranked) - sum(pair.a == name for pair in shown))
+        for name in ranked
+    }
+    rows = [_row(name, runs[name], returns[name], ranks.get(name)) for name in order]
     between = _spread(list(zip(*(returns[name] for name in ranked if name not in BASELINES), strict=True)))
     return Leaderboard(rows, pairs, between, _predictions({n: own for n, own in runs.items() if n not in BASELINES}))
+
+
+def _row(name: str, runs: Runs, returns: list[float], ranks: tuple[int, int] | None) -> Row:
+    every, (failed, unreadable) = [run for window in runs for run in window], _lost_shares(runs)
+    costs = [run.cost for run in every if run.cost is not None]
+    return Row(
+        name=name,
+        is_baseline=name in BASELINES,
+        set_apart=ranks is None,
+        after_fees=mean_of(returns),
+        before_fees=mean_of([fmean(run.before_fees for run in window) for window in runs]),
+        best_rank=ranks[0] if ranks else None,
+        worst_rank=ranks[1] if ranks else None,
+        run_spread=_spread([[run.after_fees for run in window] for window in runs]),
+        trades=fmean(run.trades for run in every),
+        failed_share=failed,
+        unreadable_share=unreadable,
+        cost=sum(costs, Decimal(0)) if len(costs) == len(every) else None,
+        windows=returns,
+    )
 
 
 def _lost_shares(runs: Runs) -> tuple[float, float]:

@@ -33,8 +33,6 @@ def figures_of(entries: Sequence[Entry], *, scored: bool = True) -> RunFigures:
     fills = [entry for entry in entries if isinstance(entry, kinds.Fill | kinds.WriteOff)]
     answers = [entry for entry in entries if isinstance(entry, kinds.Answer)]
     lost = [entry for entry in entries if isinstance(entry, kinds.Fault | kinds.SitOut)]
-    calls = [call for entry in entries if isinstance(entry, kinds.Answer | kinds.Fault) for call in entry.calls]
-    is_unpriced = any(call.cost is None and (call.input_tokens or call.output_tokens) for call in calls)
     board = Scoreboard(opening, entries[1:]) if scored else None
     return RunFigures(
         after_fees=float(result.value / stake - 1),
@@ -43,10 +41,16 @@ def figures_of(entries: Sequence[Entry], *, scored: bool = True) -> RunFigures:
         asked_hours=len(lost) + sum(bool(answer.calls) or entrant.model is None for answer in answers),
         failed_hours=len(lost) + sum(map(is_failed, answers)),
         unreadable_hours=sum(is_unreadable(answer, opening.format) for answer in answers),
-        cost=None if is_unpriced else sum((call.cost or Decimal(0) for call in calls), Decimal(0)),
+        cost=_cost(entries),
         scores={question: board.scores(question, entrant.name) for question in QUESTIONS} if board else {},
         rule_hits={question: board.rule_hits(question) for question in QUESTIONS} if board else {},
     )
+
+
+def _cost(entries: Sequence[Entry]) -> Decimal | None:
+    calls = [call for entry in entries if isinstance(entry, kinds.Answer | kinds.Fault) for call in entry.calls]
+    is_unpriced = any(call.cost is None and (call.input_tokens or call.output_tokens) for call in calls)
+    return None if is_unpriced else sum((call.cost or Decimal(0) for call in calls), Decimal(0))
 
 
 def benchmark_of(entries: Sequence[Entry]) -> RunFigures:

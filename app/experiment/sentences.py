@@ -78,8 +78,8 @@ def _about_returns(board: Leaderboard, days: int) -> Iterator[str]:
             f"{beaten[0].name} is {100 * nearest.difference.value:.1f} points ({span(nearest.difference)})."
         )
         if level:
-            others = _listed([row.name for row in level])
-            yield f"It can't be told apart from {others}. {_needed(board, best, level[0])}"
+            alike = _listed([row.name for row in level])
+            yield f"It can't be told apart from {alike}. {_needed(board, best, level[0])}"
     yield _against_baselines(board, best)
 
 

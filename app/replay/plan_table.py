@@ -77,6 +77,7 @@ def as_text(spends: Sequence[Spend]) -> str:
     lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
     basis = (
         f"These are estimates, at {costs.TYPICAL_INPUT_TOKENS:,} tokens in, {costs.TYPICAL_OUTPUT_TOKENS} out "
-        f"({costs.THINKING_TOKENS:,} more if it thinks) and {SECONDS_A_CALL} s for each call."
+        f"({costs.THINKING_TOKENS:,} more if it thinks) and {SECONDS_A_CALL} s for each call. "
+        f"The caps allow at most {in_all(spends).most_calls:,} calls."
     )
     return "\n".join([*lines, basis])

@@ -101,7 +101,7 @@ def test_the_cost_is_stated_and_nothing_is_spent_without_a_yes(capsys, typed, tm
         (tmp_path / "models.toml").write_text(fake.entry("a", input_price=1, output_price=5))
         monkeypatch.setenv("LEAGUE_MODELS_FILE", str(tmp_path / "models.toml"))
         said = refused(capsys, "mask", "--start", "2025-01-01", *typed)
-    assert "about 492 model calls, about $1.97" in said and "--yes" in said and not fake.requests
+    assert "a 492 $1.97" in " ".join(said.split()) and "--yes" in said and not fake.requests
 
 
 @pytest.mark.full

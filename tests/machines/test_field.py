@@ -72,7 +72,7 @@ def test_five_models_that_think_play_and_trade_in_one_command_on_default_setting
         monkeypatch.delenv(name)
     done = league(*replay, "--field", ",".join(FIVE), "--field-url", fake.url, "--yes")
     assert done.returncode == 0, done.stderr
-    assert "24 calls at one an hour, about $0.29, or $1.37 if it thinks" in done.stderr
+    assert "If it thinks Its caps Time alpha 24 $0.29 $1.37 $5.00 4 min" in " ".join(done.stderr.split())
     assert "lets it answer only" not in done.stderr
     assert len(fake.requests) == 5 * (1 + 24)  # each first makes a sample decision
     with Store.open(home) as store:
@@ -122,7 +122,7 @@ def test_a_replay_that_runs_out_of_credit_does_not_pay_twice(fake, replay, home,
 def test_the_lab_studies_a_model_of_the_field(fake, replay, monkeypatch):
     monkeypatch.delenv("LEAGUE_FIELD")
     options = *replay[1:], "--field", "delta", "--machine", "delta", "--runs", 1, "--workers", 1
-    assert_refused(league("lab", "repeat", *options), "delta (delta) will make about 24 model calls", "--yes")
+    assert_refused(league("lab", "repeat", *options), "delta       24", "--yes")
     done = league("lab", "repeat", *options, "--yes")
     assert done.returncode == 0, done.stderr
     assert len(fake.requests) == 1 + 24

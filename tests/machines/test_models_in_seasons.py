@@ -143,7 +143,7 @@ def test_replay_estimates_first_shows_the_cost_hides_the_key_and_can_reuse(home,
     options = "--data", write_candles(calm_market(), tmp_path / "data"), "--agents", tmp_path / "agents"
     replay = "replay", *options, "--start", "2025-01-01", "--days", 1, "--deadline", 200, "--home", home.path
 
-    assert_refused(league(*replay), "24 calls at one an hour, about $0.19", "at most 100 calls and $1.00", "--yes")
+    assert_refused(league(*replay), "24    $0.19", "$1.00", "at most 100 calls", "--yes")
     assert fake.requests == []
     paid = league(*replay, "--yes")
     assert "24 asks, 1,200 tokens, cost $0.0043" in paid.stderr

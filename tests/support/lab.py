@@ -80,7 +80,7 @@ def read(report, key="machines"):
     assert not page.tags & {"script", "link", "img", "iframe"} and not page.attributes & {"src", "href"}
     assert "svg" in page.tags or not any(section.charts for section in report.sections)
     assert "not financial advice" in page.text and all(mode in page.text for mode in report.modes)
-    assert all(section.label in page.text and section.finding in page.text for section in report.sections)
+    assert all(section.shown_label in page.text and section.finding in page.text for section in report.sections)
     return json.loads(pretty_json(report.document))[key]
 
 

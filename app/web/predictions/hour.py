@@ -1,5 +1,6 @@
 """One hour's predictions beside the two candles that score them, so that a reader can check each by hand."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -8,7 +9,7 @@ from app.predictions.questions import ANSWERED_AFTER, outcome, shape, sign
 from app.reports.season_view import SeasonView
 from app.rules.book import HOUR
 from app.rules.entries import Answer, GuestAnswer, Reading
-from app.rules.records import QUESTIONS, Candle, Question
+from app.rules.records import QUESTIONS, Candle, Predictions, Question
 
 HOURS_TO_ANSWER = ANSWERED_AFTER // HOUR
 
@@ -53,17 +54,20 @@ def predictions_in(store: Store, view: SeasonView, number: int) -> HourOfPredict
     )
     unix_hour = int(reading.hour.timestamp()) // 3600
     unasked = [name for name in given if unix_hour % view.scoreboard.entrants[name].pace]
-    coins = []
-    for coin in (coin for coin in view.opening.coins if any(coin in own for own in given.values())):
-        last, target = reading.candles[coin], targets.get(coin)
-        outcomes = {question: outcome(question, shape(last), shape(target)) if target else 0 for question in QUESTIONS}
-        rows = {
-            name: [_cell(own[coin].get(question), outcomes[question]) for question in QUESTIONS]
-            for name, own in given.items()
-            if coin in own and name not in unasked
-        }
-        coins.append(CoinInHour(coin, last, target, outcomes, rows))
+    scored = {name: own for name, own in given.items() if name not in unasked}
+    predicted = [coin for coin in view.opening.coins if any(coin in own for own in given.values())]
+    coins = [_coin(coin, reading.candles[coin], targets.get(coin), scored) for coin in predicted]
     return HourOfPredictions(coins, is_open, unasked, guests)
+
+
+def _coin(coin: str, last: Candle, target: Candle | None, given: Mapping[str, Predictions]) -> CoinInHour:
+    outcomes = {question: outcome(question, shape(last), shape(target)) if target else 0 for question in QUESTIONS}
+    rows = {
+        name: [_cell(own[coin].get(question), outcomes[question]) for question in QUESTIONS]
+        for name, own in given.items()
+        if coin in own
+    }
+    return CoinInHour(coin, last, target, outcomes, rows)
 
 
 def _cell(chance: Decimal | None, happened: int) -> Cell:
