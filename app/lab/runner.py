@@ -16,7 +16,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from hashlib import sha256
 from itertools import count
-from math import ceil
 from pathlib import Path
 from typing import TypeVar
 
@@ -243,7 +242,7 @@ class StudyRunner:
         traffic, done = Traffic(widths), total - len(due)
         waiting = replace(self._setup, widths=tuple(widths.items()), traffic=None if self.scheduler else traffic)
         # Half as many again keep a server busy while some are between calls. A cluster's workers share no queue.
-        at_once = min(ceil(sum(widths.values()) * (1 if self.scheduler else 1.5)), MOST_IN_FLIGHT)
+        at_once = min(int(sum(widths.values()) * (1 if self.scheduler else 1.5)), MOST_IN_FLIGHT)
         on_cores = partial(run_jobs, function, workers=self.workers, scheduler=self.scheduler)
         in_threads = partial(run_waiting_jobs, function, at_once=at_once, scheduler=self.scheduler)
         with _leased(self._setup.lease, traffic) as call_off, self.progress(what, total) as show:

@@ -92,7 +92,7 @@ def test_five_models_that_think_play_and_trade_in_one_command_on_default_setting
 def test_a_paid_replay_that_is_killed_resumes_without_paying_twice(fake, replay, home, monkeypatch, tmp_path):
     monkeypatch.setenv("LEAGUE_FIELD", "delta")
     fake.reply = lambda request: HANG if len(fake.requests) == 11 else after_thinking(request, trade(request))
-    assert_refused(league(*replay), "at most 100 calls and $5.00", "--yes")
+    assert_refused(league(*replay), "$5.00", "at most 100 calls", "--yes")
     command = [*LEAGUE, *map(str, replay), "--yes"]
     with subprocess.Popen(command, env=environment(), stderr=subprocess.DEVNULL, start_new_session=True) as first:
         wait_until(lambda: len(fake.requests) == 11)
