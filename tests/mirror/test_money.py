@@ -128,8 +128,10 @@ def test_each_caveat_on_a_live_season_has_spanish():
         assert "Horas que fueron huecos: 12.345; fallos de las máquinas: 2." in translated_caveat(counted)
 
 
-def test_a_journal_of_the_first_release_has_a_status():
-    journal = Journal(ROOT / "tests/promises/1.0.0/journal.jsonl", RealClock())
+@pytest.mark.parametrize("release", ["1.0.0", "1.1.0"])
+def test_a_journal_of_an_earlier_release_has_a_status(release):
+    journal = Journal(ROOT / "tests/promises" / release / "journal.jsonl", RealClock())
+    assert status_of(journal, False, {}).state == "live" and not journal.state.awaits_renewal
     status = status_of(journal, True, {})
     assert {each.coin for each in status.money if each.what == "selling"} == set(status.books["live"].worth) != set()
     assert "All time" in status_text(status)

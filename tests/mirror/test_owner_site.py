@@ -116,6 +116,15 @@ def test_the_api_takes_the_requests_of_the_first_release_and_gives_its_fields(we
         assert (rehearsal["machine"], rehearsal["capital"]) == (machine, capital)
 
 
+def test_a_locked_out_program_is_given_the_command_for_what_it_asked(web):
+    def message(pin, keep):
+        reply = web.client.post("/api/owner/kill", headers=web.bearer, json={"pin": pin, "keep": keep})
+        return reply.json()["error"]["message"]
+
+    assert [message(guess * 6, True) for guess in "1234"][-1].endswith("league mirror kill --keep")
+    assert message(PIN, False).endswith("league mirror kill")
+
+
 def test_without_a_token_nothing_is_shown_and_no_try_is_counted(web):
     for path in ("status", "review", "fills.csv"):
         assert code_of(web.client.get(f"/api/owner/{path}", headers={"Authorization": "Bearer x"})) == (
