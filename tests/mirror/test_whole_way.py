@@ -80,7 +80,7 @@ def test_the_whole_way(home):
         assert state(world) == ("rehearsal", "new_champion")
         assert league("mirror", "set-pin", "--home", home.path, stdin=PIN).returncode == 0
         early = league("mirror", "approve", "--home", home.path, "--capital", 1000, stdin=f"yes\n{PIN}\n")
-        assert_refused(early, "24 hours", "the season verifies", "Evidence of skill", "Tracked live?", "1.20%")
+        assert_refused(early, "24 hours", "the season verifies", "Evidence of skill", "Complete sequence?", "1.20%")
 
         world.order("ace", "buy")
         world.play(25)
@@ -92,7 +92,7 @@ def test_the_whole_way(home):
         for words in (
             "Profit at your fee",
             "It beat holding Bitcoin",
-            "Tracked live?",
+            "Complete sequence?",
             "Not sandboxed",
             "The rehearsal",
         ):
