@@ -89,7 +89,8 @@ class OwnersRun(FaultRun):
         stated += re.findall(r"<li>([\d.]+) (BTC|ETH) is (?:now yours|too little)", left[0])
         for coin, own in (("BTC", self.own), ("ETH", 0)):
             total = sum(Decimal(quantity) for quantity, name in stated if name == coin)
-            assert total == balances[coin] - own
+            # Held, kept and left over are each printed to eight places, and the venue fills to sixteen.
+            assert abs(total - (balances[coin] - own)) < Decimal("3e-8"), (coin, stated)
         self.counts["pages with kept coins"] += "now yours" in left[0]
 
 
