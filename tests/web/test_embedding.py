@@ -81,7 +81,7 @@ def test_the_snippets_work_as_copied_and_the_widget_keeps_itself_current(browser
     with served(home, live.clock, port), blog("".join(copied)) as url, visit(browser, locale="fr") as page:
         page.goto(url)
         widget = page.frame_locator("iframe")
-        assert widget.locator(".masthead b").inner_text() == money and widget.locator("tbody tr").count() == 3
+        assert widget.locator(".masthead b").inner_text() == money and widget.locator("tbody tr").count() == 4
         assert widget.locator("html").evaluate("html => html.scrollHeight <= innerHeight")
         assert page.eval_on_selector("img", "badge => badge.naturalWidth") > 100
         assert page.context.cookies() == [] and page.problems == []
