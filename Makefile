@@ -6,7 +6,7 @@ WORKERS ?= auto
 # Containers often set this. The tests start hundreds of processes, and each would compile the league again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install dev init run demo test test-full test-model soak bench lint format pins
+.PHONY: install dev init run demo test test-full test-model soak bench lint format docs tables pins
 
 install: .venv/installed
 dev: .venv/installed-dev
@@ -62,6 +62,12 @@ lint: dev
 format: dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+docs: dev
+	$(BIN)/python -m mkdocs build
+
+tables: dev
+	$(BIN)/python -m docs.tools.tables
 
 # Needs uv. `uv pip compile` records no download addresses; `uv lock` would.
 COMPILE := uv pip compile --quiet pyproject.toml --universal --python-version 3.11 --no-header --no-annotate

@@ -1,4 +1,4 @@
-# The league in production. docs/production.md says what goes in .env.
+# The league in production. docs/guides/production.md says what goes in .env.
 # Each process has its own database role, and only the volumes and secrets that it needs.
 name: league
 

@@ -1,1 +1,1 @@
-"""Measurements of speed and memory. Each module's `main` prints its figures; `docs/performance.md` holds them."""
+"""Measurements of speed and memory. Each module's `main` prints its figures; `docs/measured` holds them."""

@@ -37,7 +37,7 @@ from tests.support.seasons import START, Scripted
 MORE_HOURS, CONVERSATION_BYTES = 3, 17_000
 URL = "https://league.example"
 # Real prose, so that the thinking compresses no better than a model's does.
-_PROSE = " ".join(path.read_text("utf-8") for path in sorted((Path(__file__).parents[1] / "docs").glob("*.md")))
+_PROSE = " ".join(path.read_text("utf-8") for path in sorted((Path(__file__).parents[1] / "docs").rglob("*.md")))
 
 
 class Thinking(Scripted):

@@ -1,4 +1,4 @@
-"""The league's referee in your own process, for notebooks, debuggers and searches. See `docs/workbench.md`.
+"""The league's referee in your own process, for notebooks, debuggers and searches. See `docs/reference/python.md`.
 
 result = league_lab.replay({"dips": Dips}, data=candles, start="2025-01-01", days=90)
 result.standings

@@ -1,4 +1,4 @@
-"""What a machine's author imports. Standard library only. See `docs/machines.md`.
+"""What a machine's author imports. Standard library only. See `docs/reference/python.md`.
 
 from league_sdk import Decision, History, Machine, Robot
 

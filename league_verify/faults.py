@@ -4,7 +4,7 @@ import json
 
 
 class Fault(Exception):
-    """The season does not verify. `rule` is a name from docs/verify.md, and `seq` the entry, if there is one."""
+    """The season does not verify. `rule` is a name from docs/reference/verifier.md, and `seq` the entry, if any."""
 
     def __init__(self, rule: str, seq: int | None, message: str) -> None:
         super().__init__(rule, seq, message)

@@ -19,7 +19,9 @@ def design_with_model(idea: str, section: str, tell: Callable[[str], None]) -> f
     """`section` names an entry of the models file."""
     entrant = read_entrants().get(section)
     if entrant is None:
-        raise BadInput(f"{models_file()} has no {heading(section)}. Add it (see docs/models.md), or give --model.")
+        raise BadInput(
+            f"{models_file()} has no {heading(section)}. Add it, or give --model. See docs/reference/models.md."
+        )
     client = Client(with_listing(entrant))
 
     def ask(messages: list[forge.Message]) -> str:

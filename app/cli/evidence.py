@@ -26,10 +26,13 @@ def show(
     home: HomeOption = None,
     season: SeasonOption = None,
     machine: Annotated[str | None, typer.Option(help="This machine alone, with all its tables.")] = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="Also each machine's twins, warnings and questions, and the scorecard.")
+    ] = False,
     verify: Annotated[bool, typer.Option("--verify", help="Run the verifier too, for the third question.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Skill or luck: the scorecard and the evidence for each machine."""
+    """Skill or luck: a verdict on each machine, from its ledger."""
     from dataclasses import replace
 
     from app.evidence import cache
@@ -49,7 +52,7 @@ def show(
     if as_json:
         print_json(evidence)
     else:
-        _print(evidence, labels, in_full=machine is not None)
+        _print(evidence, labels, details=details, in_full=machine is not None)
 
 
 def _written(style: "Style", value: float | str) -> str:
@@ -88,46 +91,52 @@ def _picture(null: "MatchedNull") -> str:
     return f"  {low} {bars} {high}\n  {marker}\n  {caption}"
 
 
-def _print_summary(out: "Console", machine: "MachineEvidence", over: bool, live: bool) -> None:
-    from app.evidence.reports.wording import KNOWN_PRICES, UNGRADED, WARNINGS
+def _print_verdict(out: "Console", evidence: "Evidence", machine: "MachineEvidence") -> None:
+    from app.evidence.reports.wording import UNGRADED
 
     out.print(f"\n{machine.sentence}", style="bold")
+    if evidence.mode not in LIVE_MODES:  # its sentence has said all that known prices allow
+        return
+    so_far = "" if evidence.closed or evidence.stopped else ", so far"
+    why = f". Its Sharpe ratio: {machine.grade_reason.text}" if machine.grade_reason else so_far
+    out.print(f"  Evidence of skill: {UNGRADED.get(machine.finding, machine.grade).lower()}{why}.")
+
+
+def _print_grounds(out: "Console", machine: "MachineEvidence") -> None:
+    from app.evidence.reports.wording import WARNINGS
+
+    out.print(f"\n{machine.name}", style="bold")
     out.print(_picture(machine.matched_null), soft_wrap=True)
-    why = f". Its Sharpe ratio: {machine.grade_reason.text}" if machine.grade_reason else "" if over else ", so far"
-    grade = UNGRADED.get(machine.finding, machine.grade).lower()
-    if live or machine.grade == "none":  # or else its sentence has said all that can be said
-        out.print(f"  Evidence of skill: {grade}{why}.", *([] if live else [KNOWN_PRICES]))
     for warning in machine.warnings:
         out.print(f"  Warning: {WARNINGS[warning]}", style="yellow", soft_wrap=True)
     for first in (0, 3):
         out.print("  " + "  ".join(f"{each.text} {each.answer}." for each in machine.questions[first : first + 3]))
 
 
-def _print(evidence: "Evidence", labels: list[str], in_full: bool) -> None:
-    from app.evidence import published
+def _print_tables(out: "Console", evidence: "Evidence", machine: "MachineEvidence") -> None:
     from app.evidence.reports import tables
 
-    out = console()
-    ended = "ended early " if evidence.stopped else ""
-    days = "1 day" if evidence.days == 1 else f"{evidence.days} days"
-    out.print(f"Season {evidence.season}, {ended}after {days}. {MODE_LABELS[evidence.mode]}.", *labels)
-    for machine in evidence.machines:
-        _print_summary(out, machine, evidence.closed or evidence.stopped, evidence.mode in LIVE_MODES)
-    if in_full:
-        (machine,) = evidence.machines
-        conditions = ([f"{one.text} {each.text}", each.answer] for one in machine.questions for each in one.conditions)
-        out.print(grid(None, ["", ""], conditions))
-        for section in tables.sections(evidence, machine):
-            out.print(f"\n{section.title}", style="bold")
-            out.print(section.note, style="dim")
-            for table in section.tables:
-                _print_table(out, table)
-    else:
-        _print_table(out, tables.league_table(evidence))
-        for comparison in tables.comparisons(evidence):
-            said = _cell(comparison.table.rows[0].cells[0], comparison.table)
-            out.print(f"{comparison.title}{f' ({comparison.label})' if comparison.label else ''}: {said}.")
-        out.print("\n--machine NAME prints all of a machine's tables.")
+    conditions = ([f"{one.text} {each.text}", each.answer] for one in machine.questions for each in one.conditions)
+    out.print(grid(None, ["", ""], conditions))
+    for section in tables.sections(evidence, machine):
+        out.print(f"\n{section.title}", style="bold")
+        out.print(section.note, style="dim")
+        for table in section.tables:
+            _print_table(out, table)
+
+
+def _print_scorecard(out: "Console", evidence: "Evidence") -> None:
+    from app.evidence.reports import tables
+
+    _print_table(out, tables.league_table(evidence))
+    for comparison in tables.comparisons(evidence):
+        said = _cell(comparison.table.rows[0].cells[0], comparison.table)
+        out.print(f"{comparison.title}{f' ({comparison.label})' if comparison.label else ''}: {said}.")
+
+
+def _print_caveats(out: "Console", evidence: "Evidence") -> None:
+    from app.evidence import published
+
     if evidence.verified is None:
         out.print("The third question waits for the verifier: add --verify.")
     lucky, skilled = (published.error_rates().of(kind).rates["strong"] for kind in ("break_even", "true_edge"))
@@ -135,4 +144,26 @@ def _print(evidence: "Evidence", labels: list[str], in_full: bool) -> None:
         f"The grade is no gate. In whole planted seasons, `strong` went to {lucky.probability:.1%} of machines that "
         f"only earn back their fees, and to {skilled.probability:.1%} of those with a true 2% edge."
     )
+
+
+def _print(evidence: "Evidence", labels: list[str], *, details: bool, in_full: bool) -> None:
+    from app.evidence.reports.wording import KNOWN_PRICES
+
+    out = console()
+    ended = "ended early " if evidence.stopped else ""
+    days = "1 day" if evidence.days == 1 else f"{evidence.days} days"
+    known = [] if evidence.mode in LIVE_MODES else [KNOWN_PRICES]
+    out.print(f"Season {evidence.season}, {ended}after {days}. {MODE_LABELS[evidence.mode]}.", *labels, *known)
+    for machine in evidence.machines:
+        _print_verdict(out, evidence, machine)
+    if in_full or details:
+        for machine in evidence.machines:
+            _print_grounds(out, machine)
+        if in_full:
+            _print_tables(out, evidence, evidence.machines[0])
+        else:
+            _print_scorecard(out, evidence)
+        _print_caveats(out, evidence)
+    else:
+        out.print("\n--details gives the grounds for these, and --machine NAME all of one's tables.")
     out.print(evidence.notice, style="dim")

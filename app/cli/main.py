@@ -9,50 +9,61 @@ from importlib import import_module
 from app import __version__
 from app.system.errors import BadInput, LeagueError
 
-# Each names a module beside this one, whose `app` is the command. The help is here so that listing imports none.
-COMMANDS = {
-    "demo": "Play a whole season offline on synthetic prices, then serve the site.",
-    "init": "Set up a new league: a few questions, then `.env` and the doctor.",
-    "run": "Run the live league and its site.",
-    "experiment": "Which model is better? Play each over many windows, and write a report.",
-    "replay": "Play a season over stored candles, and print the standings.",
-    "standings": "Print a season's standings, from the ledger.",
-    "predictions": "Who predicts best, in a season or over all live seasons.",
-    "compare": "Compare the machines: each one's model, result, cost and habits.",
-    "export": "Write a season's public files to a folder.",
-    "serve": "Serve the site and the API alone.",
-    "publish": "Write the public site as plain files, for any file host.",
-    "season": "Show the seasons and the all-time points; schedule the next, or end one early.",
-    "verify": "Check an export, an archive or a site: the hashes, the signatures and every rule.",
-    "watch": "Be a witness: follow a league, and raise the alarm if its past changes.",
-    "register": "Print the lines with which to register the league with public witnesses.",
-    "agent": "Make, check, forge and enter machines.",
-    "field": "Show the prompt and the program that the field's language models share.",
-    "data": "Check, import and fetch candle files.",
-    "luck": "The chance of graduating by luck.",
-    "evidence": "Skill or luck: the scorecard and the evidence for each machine.",
-    "lab": "Studies that replay a machine many times.",
-    "mirror": "The owner's controls: rehearse, sign, and switch off.",
-    "status": "What happened last hour, what is next, and the coverage.",
-    "doctor": "Check everything that a live league needs.",
-    "backup": "Back up a league, even while it runs.",
-    "restore": "Bring a league back from a backup, and catch it up.",
-    "database": "Migrate the database, make its roles, or move it to Postgres.",
+# Each command names a module beside this one, whose `app` it is. The help is here so that listing imports none.
+GROUPS = {
+    "For anyone": {
+        "demo": "Play a whole season offline, then serve the site.",
+        "standings": "Print a season's standings.",
+        "predictions": "Who predicts best, in a season or over all live seasons.",
+        "compare": "Each machine's model, result, cost and habits.",
+        "evidence": "Skill or luck: a verdict on each machine.",
+        "luck": "The chance of graduating by luck.",
+    },
+    "For spectators": {
+        "verify": "Check a site or an archive: its signatures and every rule.",
+        "watch": "Be a witness: raise the alarm if a league's past changes.",
+    },
+    "For experimenters and authors": {
+        "experiment": "Which model is better? Play many windows, and write a report.",
+        "field": "Try the language models, and show the prompt that they share.",
+        "agent": "Make, check, pack and enter machines.",
+        "data": "Check, import and fetch candle files.",
+        "replay": "Play one season over stored candles.",
+        "lab": "Studies that replay a machine many times.",
+    },
+    "For the operator": {
+        "init": "Set up a new league, from a few questions.",
+        "doctor": "Check everything that a live league needs.",
+        "run": "Run the live league and its site.",
+        "status": "What happened last hour, what is next, and the coverage.",
+        "season": "List the seasons, schedule the next, or end one early.",
+        "register": "Print what public witnesses need to know of the league.",
+        "serve": "Serve the site and the API alone.",
+        "publish": "Write the public site as plain files, for any file host.",
+        "export": "Write a season's public files to a folder.",
+        "backup": "Back up a league, even while it runs.",
+        "restore": "Bring a league back from a backup, and catch it up.",
+        "database": "Migrate the database, make its roles, or move it to Postgres.",
+    },
+    "For the owner": {
+        "mirror": "Copy a champion: rehearse, sign, and switch off.",
+    },
 }
+COMMANDS = [name for group in GROUPS.values() for name in group]
 
 
 def _usage() -> str:
     width = max(map(len, COMMANDS))
-    return "\n".join(
+    groups = (
+        "\n".join([f"{title}:", *(f"  {name:<{width}}  {summary}" for name, summary in group.items())])
+        for title, group in GROUPS.items()
+    )
+    return "\n\n".join(
         [
             "Usage: league COMMAND [OPTIONS]",
-            "",
-            "The AI Trading League: trading machines on real prices, with a ledger that anyone can verify.",
-            "",
-            "Commands:",
-            *(f"  {name:<{width}}  {summary}" for name, summary in COMMANDS.items()),
-            "",
-            "`league COMMAND --help` gives a command's options, and `league --version` the release.",
+            "Trading machines on real prices, with a ledger that anyone can verify.",
+            *groups,
+            "`league COMMAND --help` gives its options, and `league --version` the release.",
         ]
     )
 

@@ -1,1 +1,1 @@
-"""Skill or luck: what a season's results mean, from its public ledger. `docs/evidence.md` defines each method."""
+"""Skill or luck: what a season's results mean, from its public ledger. See `docs/reference/methods.md`."""

@@ -13,7 +13,7 @@ class MachineDoubt:
     name: str
     doubt: Decimal
     beyond_doubt: bool
-    obstacles: tuple[str, ...]  # why it is not, as docs/doubt.md names them
+    obstacles: tuple[str, ...]  # why it is not, as docs/reference/verifier.md names them
 
 
 @dataclass(frozen=True)

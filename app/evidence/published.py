@@ -1,4 +1,13 @@
-"""Figures that ship with the league, so that no page computes them. `docs/evidence.md` says how to remake them."""
+"""Figures that ship with the league, so that no page computes them.
+
+After a change to the grade, make them again, and then run `make tables`:
+
+    league luck --planted --seed 1000000 --seasons 250 --keep planted.jsonl --json > rates.json
+    mv rates.json app/evidence/measured/error-rates.json
+    league luck --json > app/evidence/measured/luck.json
+
+The PSR's threshold is the only tuned number. Choose it on other seeds than these.
+"""
 
 from dataclasses import dataclass
 from functools import cache

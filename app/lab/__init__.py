@@ -1,1 +1,1 @@
-"""Studies that replay machines through the real referee and sandbox. See `docs/lab.md`."""
+"""Studies that replay machines through the real referee and sandbox. See `docs/reference/methods.md`."""

@@ -1,4 +1,4 @@
-"""What the league says to a machine: protocol 1, one JSON object a line. See `docs/machines.md`."""
+"""What the league says to a machine: protocol 1, one JSON object a line. See `docs/reference/protocol.md`."""
 
 from collections.abc import Mapping
 

@@ -272,7 +272,7 @@ def _witnesses(launch: Launch) -> Findings:
     policy = launch.witness_policy()
     if policy is None or policy.quorum is None:
         detail = "With no quorum of witnesses, no champion can be beyond doubt."
-        yield Finding("witnesses", "warning", detail, "Set LEAGUE_WITNESS_POLICY: see docs/witness.md.")
+        yield Finding("witnesses", "warning", detail, "Set LEAGUE_WITNESS_POLICY: see docs/guides/operator.md.")
         return
     if policy.quorum.is_weak:
         detail = "The policy is weak: two of its quorums can have no witness in common."

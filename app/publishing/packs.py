@@ -1,4 +1,4 @@
-"""Blobs, many to a file. `docs/ledger-format.md` defines it, and `league_verify.published` reads it."""
+"""Blobs, many to a file. `docs/reference/ledger.md` defines it, and `league_verify.published` reads it."""
 
 FULL_BYTES = 1 << 20
 """Before compression. A phone downloads a whole pack to show one conversation."""

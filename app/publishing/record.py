@@ -14,7 +14,7 @@ Piece = tuple[int, str]
 
 
 class Contents(msgspec.Struct):
-    """`published.json`, which docs/ledger-format.md defines."""
+    """`published.json`, which docs/reference/ledger.md defines."""
 
     published: int = CONTENTS_FORMAT
     files: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""A season's public files, as a folder or as one archive. `docs/ledger-format.md` defines them."""
+"""A season's public files, as a folder or as one archive. `docs/reference/ledger.md` defines them."""
 
 import zipfile
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""The kinds of ledger entry. `docs/ledger-format.md` defines each field; these bytes last for ever.
+"""The kinds of ledger entry. `docs/reference/ledger.md` defines each field; these bytes last for ever.
 
 `hour` is always `T`, the close of the candle that the hour is played on.
 """

@@ -1,1 +1,1 @@
-"""Doubt: how much of a result the operator could have added. `docs/doubt.md` defines the method."""
+"""Doubt: how much of a result the operator could have added. `docs/reference/verifier.md` defines the method."""

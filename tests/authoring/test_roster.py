@@ -1,18 +1,15 @@
-import shlex
 
 import pytest
 
 from app.authoring import scaffold
 from app.machines.enrolment import next_roster
 from app.machines.enrolment.next_roster import folders_for
-from app.market.synthetic import generate
 from app.system.errors import BadInput
 from app.system.files import bundled
-from tests.support.authoring import example, machine
-from tests.support.commands import assert_refused, league, league_json
+from tests.support.authoring import machine
+from tests.support.commands import assert_refused, league
 from tests.support.house import HOUSE
 from tests.support.machines import need_sandbox
-from tests.support.seasons import START, write_candles
 
 
 def names(home, agents=None):
@@ -92,24 +89,3 @@ def test_a_machine_that_asks_is_entered_with_a_warning_if_it_has_no_model(home, 
     models.write_text(f'[machine.{assigned}]\nurl = "http://127.0.0.1:1/v1"\nmodel = "never-called"\n')
     done = league("agent", "add", tmp_path / "mine", "--home", home.path, "--deadline", 200, LEAGUE_MODELS_FILE=models)
     assert (done.returncode, "[machine.mine]" in done.stderr) == (0, assigned != "mine")
-
-
-@pytest.mark.full
-def test_the_manuals_path_word_for_word(tmp_path):
-    need_sandbox()
-    write_candles(generate(START, 90, 0), tmp_path / "candles")
-    place, outputs = {"cwd": tmp_path, "XDG_DATA_HOME": tmp_path / "data"}, []
-    for line in example("sh").splitlines():
-        done = league(*shlex.split(line)[1:], **place)
-        assert done.returncode == 0, line + done.stdout + done.stderr
-        outputs.append(done.stdout)
-        if "agent new" in line:
-            code = tmp_path / "mine" / "agent.py"
-            code.write_text("print('good morning')\n" + code.read_text())
-    assert all(name in outputs[2] for name in ("mine", *HOUSE))
-    assert "mine stands at" in outputs[3]
-    assert league("agent", "logs", "mine", **place).stdout == "good morning\n"
-    assert_refused(league("agent", "logs", "../mine", **place), "has not played")
-    assert league("agent", "remove", "trend", **place).returncode == 0
-    listed = {row["name"]: row["source"] for row in league_json("agent", "list", **place)["machines"]}
-    assert listed == dict.fromkeys(HOUSE[:-1], "house") | {"mine": "added"}

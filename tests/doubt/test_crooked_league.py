@@ -1,4 +1,4 @@
-"""The crooked-operator league, on real prices. `make soak` prints the table that docs/doubt.md publishes."""
+"""The crooked-operator league, on real prices. `make soak` prints the table that docs/measured holds."""
 
 import gc
 from collections import Counter
@@ -13,10 +13,10 @@ from scipy.stats import binomtest
 
 from app.candles.folder import load_folder
 from app.rules.book import HOUR
+from docs.tools.tables import measured
 from league_verify.pricefiles import PriceFiles
 from tests.doubt import cheats
 from tests.doubt.cheats import CHEATS, ETH, RULES
-from tests.support.commands import ROOT
 from tests.support.crooked import Copy, Operator
 from tests.support.seasons import BTC
 
@@ -58,7 +58,7 @@ def test_no_cheat_graduates_beyond_doubt_more_often_than_honesty(prices, cheat, 
     crooked = [outcome(prices.play(cheat.operator, cheat.machine, cheat.copy, seed)) for seed in range(SEASONS)]
     honest = [prices.honest(cheat.machine, cheat.copy, seed) for seed in range(SEASONS)]
     counts = [sum(each[part] for each in seasons) for part in (0, 1) for seasons in (honest, crooked)]
-    row = f"| {cheat.words} | {cheat.machine.__name__} | {' | '.join(map(str, counts))} |"
+    row = [cheat.words, cheat.machine.__name__, *map(str, counts)]
     print(f"\n{row}\nstopped by: {dict(Counter(each[2] for each in crooked if each[2]))}")
 
     # The seasons are paired by seed, so only those with different outcomes say anything.
@@ -70,7 +70,7 @@ def test_no_cheat_graduates_beyond_doubt_more_often_than_honesty(prices, cheat, 
     seed = max(range(SEASONS), key=lambda seed: crooked[seed][0])
     in_full = prices.play(cheat.operator, cheat.machine, cheat.copy, seed, gives_up=False)
     assert in_full.verified(tmp_path).doubt == in_full.judged()[0]
-    assert row in (ROOT / "docs" / "doubt.md").read_text("utf-8")
+    assert row in measured("crooked-operator")
 
 
 @pytest.mark.soak

@@ -111,9 +111,11 @@ def test_the_command_leads_with_a_sentence_and_a_picture(played):
     assert "█" in "".join(lines[first : first + 3]) and "0 did as well" in done.stdout
     assert done.stdout.index("▲") < done.stdout.index("Scorecard") < done.stdout.index("Brier score")
     assert "not financial advice" in " ".join(done.stdout.split())
-    assert "Bitcoin held" in " ".join(
-        league("evidence", "--home", played.path, PYTHONIOENCODING="ascii").stdout.split()
-    )
+    verdicts = league("evidence", "--home", played.path).stdout.partition("--details gives")[0]
+    details = league("evidence", "--home", played.path, "--details", PYTHONIOENCODING="ascii").stdout
+    assert all(f"{name} stands at" in verdicts for name in ("seer", "churner", "holder"))
+    assert "Unseen data?" not in verdicts and "Sortino" not in verdicts
+    assert details.startswith(verdicts) and "Unseen data?" in details and "Bitcoin held" in " ".join(details.split())
     assert_refused(league("evidence", "--home", played.path, "--machine", "x"), "--machine", "churner, holder")
 
 

@@ -7,10 +7,11 @@ import pytest
 
 from app.candles.folder import load_folder
 from app.rules.book import STANDARD
-from tests.support.commands import ROOT
+from docs.tools.tables import measured
 from tests.support.house import HOUSE, house, play
 
-ROWS = re.findall(r"(?m)^\| (20\d\d-\d\d-\d\d) \|(.*)\|$", (ROOT / "docs" / "house.md").read_text("utf-8"))
+HEADINGS, *TABLE = measured("house")
+ROWS = [(row[0], dict(zip(HEADINGS, row, strict=True))) for row in TABLE]
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,7 @@ def test_the_published_results_are_what_the_machines_do(shared, day, row):
     market, start = load_folder(shared / "market", None, STANDARD), datetime.fromisoformat(day).replace(tzinfo=UTC)
     machines = play({name: house(name) for name in HOUSE}, market, 90, start=start)[0].machines
     assert all(machine.trades.closed >= STANDARD.gate_trades for machine in machines.values())
-    published = re.findall(r"\$([\d.]+) \((\d+)\)", row)
+    published = [re.findall(r"[\d.]+", row[name]) for name in HOUSE]
     assert [(float(value), int(trades)) for value, trades in published] == [
         (pytest.approx(float(machines[name].value), abs=0.01), machines[name].trades.closed) for name in HOUSE
     ]

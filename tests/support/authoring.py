@@ -1,16 +1,10 @@
 """The manual's own examples, and machines made from a few lines."""
 
-import re
-
-from tests.support.commands import ROOT
-
-
-def examples(language, page):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
+from tests.support.manual import examples
 
 
 def example(language):
-    return examples(language, "machines.md")[0]
+    return examples(language, "guides/author.md" if language == "python" else "reference/protocol.md")[0]
 
 
 def machine(folder, code):

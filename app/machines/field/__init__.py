@@ -1,1 +1,1 @@
-"""The field: language models that each enter as a machine, under one prompt. See `docs/models.md`."""
+"""The field: language models that each enter as a machine, under one prompt. See `docs/reference/models.md`."""

@@ -1,1 +1,1 @@
-"""Language models, called by the league on a machine's behalf. See `docs/models.md`."""
+"""Language models, called by the league on a machine's behalf. See `docs/reference/models.md`."""

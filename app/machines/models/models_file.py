@@ -86,7 +86,7 @@ def _content(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise BadInput(f"{path} can't be read: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path}: {error}. docs/models.md has an example.") from None
+        raise BadInput(f"{path}: {error}. docs/reference/models.md has an example.") from None
 
 
 def _checked(table: Table, path: Path, title: str) -> Table:
@@ -101,7 +101,9 @@ def _checked(table: Table, path: Path, title: str) -> Table:
     except msgspec.ValidationError as error:
         has_dot = any(isinstance(value, dict) for name, value in table.items() if name != "extra")
         hint = (
-            'Put a name that holds a dot in quotes: [entrant."a.1"].' if has_dot else "docs/models.md lists the fields."
+            'Put a name that holds a dot in quotes: [entrant."a.1"].'
+            if has_dot
+            else "docs/reference/models.md lists the fields."
         )
         raise BadInput(f"{where}: {str(error).replace('`$.', '`')}. {hint}") from None
     if problem := _problem(entry):

@@ -1,1 +1,1 @@
-"""What keeps a machine apart: Landlock, seccomp and resource limits. See `docs/sandbox.md`."""
+"""What keeps a machine apart: Landlock, seccomp and resource limits. See `docs/reference/protocol.md`."""

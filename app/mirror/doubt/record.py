@@ -16,7 +16,7 @@ class ChampionDoubt(Record, frozen=True, kw_only=True):
     stake: Decimal = STANDARD.stake  # on which that sum was made, over `days`
     days: int = STANDARD.days
     beyond_doubt: bool = False
-    obstacles: tuple[str, ...] = ()  # why it is not, as docs/doubt.md names them
+    obstacles: tuple[str, ...] = ()  # why it is not, as docs/reference/verifier.md names them
     policy: str = "none"
     witnesses: tuple[str, ...] = ()
     origin: str = "season"

@@ -1,4 +1,4 @@
-"""The routes under /api/league-log, which docs/ledger-format.md defines."""
+"""The routes under /api/league-log, which docs/reference/ledger.md defines."""
 
 from fastapi import APIRouter, HTTPException, Response
 

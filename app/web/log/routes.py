@@ -1,4 +1,4 @@
-"""The routes under /api/log, which docs/ledger-format.md defines. Nothing beyond the latest checkpoint is served."""
+"""The routes under /api/log, which docs/reference/ledger.md defines. Nothing beyond the latest checkpoint is served."""
 
 import asyncio
 import logging

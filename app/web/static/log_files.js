@@ -1,4 +1,4 @@
-// What a published site keeps only within the log's files: docs/ledger-format.md.
+// What a published site keeps only within the log's files: docs/reference/ledger.md.
 const { root } = document.querySelector("script[data-root]").dataset;
 export const text = (bytes) => new TextDecoder().decode(bytes);
 

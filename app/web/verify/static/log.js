@@ -1,4 +1,4 @@
-// The RFC 6962 tree and signed checkpoints, as docs/ledger-format.md defines them.
+// The RFC 6962 tree and signed checkpoints, as docs/reference/ledger.md defines them.
 import { fromBase64, hex, joined, same, utf8 } from "./crypto.js";
 
 export const leafHash = (crypto, entry) => crypto.sha256(joined([0], entry));

@@ -47,7 +47,7 @@ export class Api {
   }
 }
 
-// `published.json` names every file by its hash: docs/ledger-format.md.
+// `published.json` names every file by its hash: docs/reference/ledger.md.
 export class Files {
   #contents = null;
 
