@@ -14,6 +14,11 @@ from app.system.errors import BadInput
 app = command()
 
 
+@app.callback()
+def database() -> None:
+    """Migrate the database, make its roles, or move it to Postgres."""
+
+
 @app.command()
 def migrate(
     home: HomeOption = None,

@@ -1,4 +1,3 @@
-
 import pytest
 
 from app.authoring import scaffold

@@ -25,7 +25,7 @@ from tests.support.manual import Reader, examples
 from tests.support.mirrors import PIN
 from tests.support.operations import Inbox, get, running
 from tests.support.postgres import free_port
-from tests.support.seasons import START
+from tests.support.seasons import START, write_candles
 
 pytestmark = pytest.mark.full
 OLLAMA = "http://127.0.0.1:11434/v1"
@@ -64,15 +64,17 @@ def test_the_spectators_guide(home, tmp_path):
 
 def test_the_readme_and_the_experimenters_guide(tmp_path, venue, models):
     need_sandbox()
-    Reader("../README.md", tmp_path, {OLLAMA: models.url}, **venue).follow()
+    stored = write_candles(generate(START, 85, 0, {"BTC-USD": 90_000}), tmp_path / "stored")
+    ours = {OLLAMA: models.url, "league experiment": f"league experiment --data {stored}"}
+    Reader("../README.md", tmp_path, ours, **venue).follow()
     result = json.loads((tmp_path / "report" / "result.json").read_bytes())
     assert {row["name"] for row in result["entrants"]} == {"llama3.2", "qwen3-8b", "cash", "bitcoin", "random"}
-    assert (len(result["windows"]), result["days"], result["runs"]) == (8, 7, 2)
-    assert len(models.requests) == 2 * (448 + 1)
+    assert (len(result["windows"]), result["days"], result["runs"]) == (12, 7, 2)
+    assert len(models.requests) == 2 * (504 + 1)
 
     shutil.rmtree(tmp_path / "report")
     port = free_port()
-    reader = Reader("guides/experimenter.md", tmp_path, {OLLAMA: models.url}, **venue, LEAGUE_PORT=port)
+    reader = Reader("guides/experimenter.md", tmp_path, ours, **venue, LEAGUE_PORT=port)
     serve = reader.follow(until="league serve")
     assert (tmp_path / "report" / "index.html").exists() and list((tmp_path / "site").rglob("result.json"))
     with running(tmp_path / "log", *serve, **reader.place) as site:

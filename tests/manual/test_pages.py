@@ -73,7 +73,7 @@ def test_every_command_flag_and_setting_that_a_page_names_exists(flags, names):
         command = " ".join(words[:3]) if " ".join(words[:3]) in flags else " ".join(words[:2])
         assert command in flags and {word for word in words if word[:2] == "--"} <= {*flags[command], "--help"}, line
     alone = set(re.findall(r"`(--[a-z-]+)", TEXT))
-    assert alone - set().union(*flags.values()) == {"--help"} & alone
+    assert alone - set().union(*flags.values()) == {"--profile"}  # Compose's
     given_to_machines, of_tests = {"LEAGUE_SCRATCH", "LEAGUE_PARAMETERS"}, {"LEAGUE_TEST_DATA"}
     assert set(re.findall(r"\bLEAGUE_[A-Z_]*[A-Z]\b", TEXT)) - names - given_to_machines - of_tests == set()
 
