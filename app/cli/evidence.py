@@ -105,7 +105,6 @@ def _print_verdict(out: "Console", evidence: "Evidence", machine: "MachineEviden
 def _print_grounds(out: "Console", machine: "MachineEvidence") -> None:
     from app.evidence.reports.wording import WARNINGS
 
-    out.print(f"\n{machine.name}", style="bold")
     out.print(_picture(machine.matched_null), soft_wrap=True)
     for warning in machine.warnings:
         out.print(f"  Warning: {WARNINGS[warning]}", style="yellow", soft_wrap=True)
@@ -156,13 +155,16 @@ def _print(evidence: "Evidence", labels: list[str], *, details: bool, in_full: b
     out.print(f"Season {evidence.season}, {ended}after {days}. {MODE_LABELS[evidence.mode]}.", *labels, *known)
     for machine in evidence.machines:
         _print_verdict(out, evidence, machine)
-    if in_full or details:
+    if in_full:
+        (machine,) = evidence.machines
+        _print_grounds(out, machine)
+        _print_tables(out, evidence, machine)
+        _print_caveats(out, evidence)
+    elif details:
         for machine in evidence.machines:
+            out.print(f"\n{machine.name}", style="bold")
             _print_grounds(out, machine)
-        if in_full:
-            _print_tables(out, evidence, evidence.machines[0])
-        else:
-            _print_scorecard(out, evidence)
+        _print_scorecard(out, evidence)
         _print_caveats(out, evidence)
     else:
         out.print("\n--details gives the grounds for these, and --machine NAME all of one's tables.")
