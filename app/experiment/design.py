@@ -162,7 +162,7 @@ def design(
         private=private,
         tell=tell,
     )
-    history, end = max([request.history_candles, *(each.roster.history_candles for each in subjects)]), request.end
+    history, end = max([request.history_candles, *(each.history_candles for each in subjects)]), request.end
     if load:
         market = load(rules)
     else:
@@ -194,11 +194,14 @@ def design(
     )
 
 
+def field_pace(flags: FieldFlags) -> int:
+    """Of the models that have none of their own: every few hours, unless the operator chose."""
+    return int((read_tables().defaults | field_settings(flags)[1]).get("every_hours", EVERY_HOURS))
+
+
 def _models(flags: FieldFlags) -> dict[str, ModelEntrant]:
-    """The field is asked every few hours, unless its operator chose a pace."""
     entrants = read_entrants(flags)
-    has_pace = "every_hours" in field_settings(flags)[1] | read_tables().defaults
-    return entrants if has_pace or not has_field(entrants) else read_entrants(replace(flags, every_hours=EVERY_HOURS))
+    return read_entrants(replace(flags, every_hours=field_pace(flags))) if has_field(entrants) else entrants
 
 
 def _own_folders(request: Request) -> list[Path]:

@@ -9,11 +9,11 @@ from msgspec import structs
 
 from app import __version__
 from app.experiment.baselines import BITCOIN, CASH, RANDOM
-from app.experiment.design import Design
+from app.experiment.design import Design, field_pace
 from app.experiment.intervals import MOST_WINDOWS, Estimate
 from app.experiment.leaderboard import Leaderboard, Row
 from app.machines.models.entrants import ModelEntrant
-from app.machines.models.price_table import public_host
+from app.machines.models.price_table import is_everyones_address
 from app.predictions import words
 from app.rules.book import DAY
 from app.rules.money import plain, trimmed
@@ -167,11 +167,11 @@ def _entering(design: Design) -> Iterator[str]:
     models = {name: own[0].assignment for name, own in design.entrants.items()}
     field = {name: model for name, model in models.items() if model and model.in_field}
     if named := [model for model in field.values() if not model.heading.startswith("[entrant")]:
-        url = named[0].base if public_host(named[0]) not in (None, "local") else "URL"
+        url = named[0].base if is_everyones_address(named[0].base) else "URL"
         yield from ("--field", ",".join(map(model_name, named)), "--field-url", url)
         yield from ("--field-prompt", "PROMPT") if named[0].prompt else ()
     if field:
-        yield from ("--field-every", str(design.request.field.every_hours or next(iter(field.values())).every_hours))
+        yield from ("--field-every", str(field_pace(design.request.field)))
     for name in design.names:
         yield from () if name in field else ("--with", name)
 

@@ -12,6 +12,7 @@ from app.lab.runner import Progress, writing
 from app.machines.models.entrants import ModelEntrant
 from app.rules.book import DAY, HOUR, Rules
 from app.rules.series import HOUR_SECONDS
+from app.system.clock import iso
 from app.system.errors import BadInput
 
 LEAST_WINDOWS = 3
@@ -35,7 +36,9 @@ def latest_windows(
     """End to end and oldest first, counted back from the last midnight, so that asking for more keeps these."""
     bitcoin, length = rules.guardian_coin, rules.days * DAY
     first, last = (datetime.fromtimestamp(time, UTC) for time in market.reach[bitcoin][1:])
-    end = end if end and end <= last else last.replace(hour=0)
+    if end and end > last:
+        raise BadInput(f"--end: with these candles a window can end at {iso(last)} at the latest, and not {iso(end)}.")
+    end = end or last.replace(hour=0)
     starts = [end - length * back for back in range(1, max((end - first - _LEAST_HISTORY) // length, 0) + 1)]
     playable = [start for start in starts if market.candles(start, [bitcoin], start)]
     if len(playable) < count:
@@ -67,8 +70,12 @@ def fetched(
 
     fetcher, length, after_the_end = Fetcher(coins), rules.days * DAY, (rules.closing_tries + 1) * HOUR
     latest = fetcher.now - after_the_end
+    if end and end > latest:
+        raise BadInput(f"--end: {iso(end)} is too late, since the closing sale needs the candles that follow it.")
     # On a calendar that doesn't move, so that tomorrow's command plays the same windows, and pays for none again.
-    end = end if end and end <= latest else _EPOCH + (latest - _EPOCH) // length * length
+    end = end or _EPOCH + (latest - _EPOCH) // length * length
+    if count * length > end - _EPOCH:
+        raise BadInput(f"No venue has {count * rules.days:,} days of candles. Ask for fewer --windows or --days.")
     folder /= re.sub(r"[^\w.-]", "-", fetcher.venue.name)
     with writing():
         fetcher.fetch(folder, HOUR_SECONDS, end - count * length - (history + 1) * HOUR, end + after_the_end, progress)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
@@ -52,6 +52,10 @@ class Subject:
     def name(self) -> str:
         return self.entrant.name
 
+    @cached_property
+    def history_candles(self) -> int:
+        return self.roster.history_candles
+
     @property
     def key(self) -> str:
         given = self.assignment
@@ -75,7 +79,8 @@ class Run:
 
     @property
     def key(self) -> str:
-        return digest(self.subject.key, self.window.digest, self.seed, self.treatment, self.number)
+        seen = self.window.digest_with(self.subject.history_candles)
+        return digest(self.subject.key, seen, self.seed, self.treatment, self.number)
 
     def translator(self) -> Translator | None:
         window, treatment = self.window, self.treatment

@@ -33,6 +33,16 @@ class Window:
         parts = self.start, self.rules, self.market.hourly, self.market.finer
         return sha256(msgspec.json.encode(parts)).hexdigest()
 
+    def digest_with(self, history: int) -> str:
+        """Of what a machine with that much history sees, which doesn't depend on who else is studied."""
+        if history not in self._digests:
+            self._digests[history] = cut(self.market, self.start, self.rules, history).digest
+        return self._digests[history]
+
+    @cached_property
+    def _digests(self) -> dict[int, str]:
+        return {}
+
     @property
     def bitcoin_rise(self) -> float:
         first, series = int(self.start.timestamp()) - HOUR_SECONDS, self.market.hourly[self.rules.guardian_coin]

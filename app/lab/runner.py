@@ -127,7 +127,7 @@ class StudyRunner:
 
     @property
     def history_candles(self) -> int:
-        return max(subject.roster.history_candles for subject in self.subjects)
+        return max(subject.history_candles for subject in self.subjects)
 
     def play(self, runs: Sequence[Run], then: Sequence[QuestionJob] = ()) -> list[Played]:
         return list(self.play_each(runs, then))
@@ -139,8 +139,7 @@ class StudyRunner:
     def foresee(self, runs: Sequence[Run], then: Sequence[QuestionJob] = ()) -> list[Spend]:
         """The calls that are still to be made."""
         every: list[Run | QuestionJob] = [*self._due(runs), *then]
-        saved = ((job, 0 if self.fresh else journal.count(self._setup.journal(job.key))) for job in every)
-        return foresee(saved, self.in_flight or self.workers)
+        return foresee(((job, self._saved_calls(job)) for job in every), self.in_flight or self.workers)
 
     def play_missing(self, runs: Sequence[Run], then: Sequence[QuestionJob] = ()) -> None:
         """Nothing is spent until the cost of `runs`, and of the questions that will follow them, is approved."""
@@ -194,6 +193,11 @@ class StudyRunner:
     def logs(self) -> Mapping[str, str]:
         """The last words of each machine that failed. They are for the operator, and go in no report."""
         return self._last_words
+
+    def _saved_calls(self, job: Run | QuestionJob) -> int:
+        """A run is estimated at one call an hour, so an hour's further asks must not count against later hours."""
+        counted = journal.count_hours if isinstance(job, Run) else journal.count
+        return 0 if self.fresh else counted(self._setup.journal(job.key))
 
     def _due(self, runs: Sequence[Run]) -> list[Run]:
         return [run for run in {run.key: run for run in runs}.values() if self.fresh or self._ledger(run) is None]

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from collections import Counter
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -11,8 +12,13 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 import league_lab
+from app.candles.folder import load_folder
+from app.experiment import sentences
+from app.experiment.design import Request, design
 from app.experiment.folder import keep
 from app.installation.home import Home
+from app.machines.field.entries import FieldFlags
+from app.machines.models import journal
 from app.market import synthetic
 from app.rules.book import DAY
 from app.system.clock import HandClock
@@ -127,6 +133,7 @@ def test_the_plan_counts_the_pace_and_nothing_is_paid_without_consent(fake, data
     [
         (("--windows", 2), "at least 3"),
         (("--windows", 30), "holds 9 windows"),
+        (("--end", "2025-02-01"), "at the latest"),
         (("--field", "a,a"), "twice"),
         (("--with", "{}/A"), "A is named twice"),
         (("--with", "{}/cash"), "name of a baseline"),
@@ -138,6 +145,36 @@ def test_bad_input_is_named_before_any_call(fake, data, home, tmp_path, more, wo
     folder = write_machines(tmp_path / "machines", A="", cash="")
     assert_refused(league(*options(fake, data, home), "--yes", *(str(word).format(folder) for word in more)), words)
     assert fake.requests == []
+
+
+def planned(fake, data, home, **more):
+    request = Request(home=home, field=FieldFlags("a,b", fake.url), windows=3, days=1, runs=1, **more)
+    return design(request, lambda rules: load_folder(data, None, rules), print, None)
+
+
+def test_the_command_that_repeats_it_gives_no_model_the_pace_of_another(fake, data, home, tmp_path, monkeypatch):
+    (tmp_path / "models.toml").write_text("[machine.a]\nevery_hours = 24\n")
+    monkeypatch.setenv("LEAGUE_MODELS_FILE", str(tmp_path / "models.toml"))
+    found = planned(fake, data, home)
+    assert [each.every_hours for each in found.models.values()] == [24, 8]
+    assert "--field-every 8 " in sentences.command(found)
+
+
+def test_an_entrant_with_a_longer_history_leaves_the_others_runs_as_they_were(fake, home, tmp_path):
+    data = write_candles(synthetic.generate(START, 4, 0, {BTC: 60_000}, history=1300), tmp_path / "candles")
+    alone, joined = planned(fake, data, home), planned(fake, data, home, history_candles=1200)
+    assert alone.windows[0].digest != joined.windows[0].digest
+    assert [run.key for run in alone._every_run()] == [run.key for run in joined._every_run()]
+
+
+def test_second_asks_that_were_saved_hide_no_hour_that_is_still_to_be_paid(fake, data, home):
+    found = planned(fake, data, home)
+    path = home.path / "lab" / "answers" / f"{found._every_run()[0].key}.sqlite3"
+    with closing(journal._connect(path)) as saved, saved:
+        saved.executemany(
+            "INSERT INTO answers VALUES (?, '', '')", [(f"2025-01-06T00:00:00Z {n} x",) for n in range(3)]
+        )
+    assert [spend.calls for spend in found.spends()] == [8, 9]
 
 
 def test_windows_come_after_a_known_cutoff(fake, data, home, tmp_path):
@@ -210,6 +247,8 @@ def test_copies_are_more_runs_and_candles_are_fetched_once(fake, home, tmp_path)
         command = "experiment", "--coins", "BTC", "--windows", 3, "--runs", 1, "--home", home.path, *SMALL, "--yes"
         result = league_json(*command, **settings)
         assert league_json(*command, **settings) == result
+        assert_refused(league(*command, "--end", "2025-02-01", **settings), "too late")
+        assert_refused(league(*command, "--windows", 1000, "--days", 3660, **settings), "fewer --windows")
     assert result["windows"][-1] == "2025-01-06T00:00:00Z" and len(list(home.path.glob("lab/candles/*/*.csv"))) == 1
     assert {row["name"] for row in result["entrants"]} == {"thrice", "cash", "bitcoin", "random"}
     assert calls(fake) == {"a": 1 + 3 * 3 * 3}

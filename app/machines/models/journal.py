@@ -51,10 +51,19 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 
 def count(path: Path) -> int:
+    return len(_asks(path))
+
+
+def count_hours(path: Path) -> int:
+    """An hour may have had several asks."""
+    return len({ask.partition(" ")[0] for ask in _asks(path)})
+
+
+def _asks(path: Path) -> list[str]:
     if not path.exists():
-        return 0
+        return []
     with closing(_connect(path)) as database, _explained(path):
-        return int(database.execute("SELECT count(*) FROM answers").fetchone()[0])
+        return [ask for (ask,) in database.execute("SELECT ask FROM answers")]
 
 
 def conversations(path: Path) -> dict[str, Conversation]:

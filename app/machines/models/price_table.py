@@ -3,6 +3,7 @@
 import re
 from decimal import Decimal
 from functools import cache
+from urllib.parse import urlsplit
 
 from app.machines.models.entrants import ModelEntrant
 from app.rules.money import trimmed
@@ -23,6 +24,17 @@ def public_host(entrant: ModelEntrant) -> str | None:
 
     known = (provider for provider in get_snapshot().providers if re.match(provider.api_pattern, entrant.base))
     return next((provider.name for provider in known), None)
+
+
+def is_everyones_address(address: str) -> bool:
+    """A known provider's, and the same for all its customers: some put the account in the host or the path."""
+    from genai_prices.data_snapshot import get_snapshot  # slow to load
+
+    parts = urlsplit(address)
+    is_plain = re.fullmatch(r"(/(api|openai|inference|v\d\w{0,6}))*", parts.path)
+    known = (each.api_pattern for each in get_snapshot().providers if re.match(each.api_pattern, address))
+    # A pattern that takes any subdomain doesn't spell the host out.
+    return bool(is_plain) and any(parts.netloc in pattern.replace("\\", "") for pattern in known)
 
 
 @cache
