@@ -235,6 +235,13 @@ def test_the_table_prices_a_model_only_at_its_own_provider_and_names_no_private_
     assert (price_table.prices(other), price_table.public_host(other), other.lacks_prices) == (None, None, True)
 
 
+def test_an_address_that_names_its_account_is_not_everyones():
+    shared = "api.openai.com/v1", "openrouter.ai/api/v1", "api.anthropic.com/v1", "api.groq.com/openai/v1"
+    own = "acme.openai.azure.com/openai/v1", "api.cloudflare.com/client/v4/accounts/0a1b/ai/v1", "acme--m.modal.run/v1"
+    own += "api.openai.com.acme.invalid/v1", "acme.cloud.databricks.com/serving-endpoints", "localhost:11434/v1"
+    assert tuple(each for each in shared + own if price_table.is_everyones_address(f"https://{each}")) == shared
+
+
 def test_a_cap_that_cannot_be_counted_starts_no_season_and_stops_none(bench):
     assert check_field(read_entrants())["a"].input_price is None  # a local model with no cap of its own is free
     bench.enter("daily_dollars = 0.5")
@@ -285,6 +292,21 @@ def test_on_one_server_the_least_served_goes_first_and_a_second_ask_last(monkeyp
         with pytest.raises(TooLate), queue.turn("late", 0, time.monotonic() + 0.01):
             pass
     assert order == ["unheard", "slow", "again"]
+
+
+def test_on_one_server_a_guest_goes_last_and_takes_none_of_a_machines_time(monkeypatch):
+    monkeypatch.setattr(server_queue, "GATHER_SECONDS", 0)
+    queue, turns = ServerQueue(), []
+
+    def call(name, number):
+        with queue.turn(name, number, time.monotonic() + 600, is_guest=name == "guest") as turn:
+            turns.append((name, turn.seconds > 400))
+
+    with ThreadPoolExecutor(3) as threads, queue.turn("other", 0, None):
+        for ask in (("guest", 0), ("again", 1), ("first", 0)):
+            threads.submit(call, *ask)
+        wait_until(lambda: len(queue._waiting) == 3)
+    assert turns == [("first", False), ("again", True), ("guest", False)]
 
 
 @pytest.mark.full

@@ -68,6 +68,7 @@ class Ask:
     model: Model
     request: Request
     seconds: float | None = None  # left for it in a live hour
+    by_guest: bool = False
 
 
 class Conversation(msgspec.Struct, frozen=True, kw_only=True):

@@ -78,8 +78,9 @@ class ProviderBroker:
             self._alert(ask, "unpriced", f"plays on, but its cap on dollars may not hold. {price_remedy(entrant)}")
         queue = self._queues.of(entrant, self._entrants)
         at_once = nullcontext(Turn(None if until is None else until - time.monotonic()))
+        in_turn = queue.turn(ask.machine, ask.number, until, MIN_CALL_SECONDS, ask.by_guest) if queue else at_once
         try:
-            with queue.turn(ask.machine, ask.number, until, MIN_CALL_SECONDS) if queue else at_once as turn:
+            with in_turn as turn:
                 if until is not None and until - time.monotonic() < MIN_CALL_SECONDS:
                     return not_sent(ask, _NO_TIME)
                 done = self._call(ask, entrant, key, min(entrant.timeout_seconds, turn.seconds or float("inf")))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
+from typing import NamedTuple
 
 from app.machines.models.entrants import Entrants, ModelEntrant
 
@@ -24,11 +25,18 @@ class Turn:
     rate_limited: bool = False  # likewise
 
 
+class _Waiting(NamedTuple):
+    machine: str
+    number: int  # of its ask
+    is_guest: bool
+
+
 class ServerQueue:
     """First asks go before second ones. Among those, the machine that has had least of the server's time goes first.
 
     While others wait, a turn has half of the time that is left, or what its model last took to answer and half as
     much again. So a quick model is heard even after one that hangs, and slow ones that don't all fit miss in turn.
+    Guests go after every ask of the machines that play, and shorten none of their turns.
     A 429 halves the calls in flight, and they grow back by one for each round of calls that meets none.
     """
 
@@ -36,27 +44,31 @@ class ServerQueue:
         self._width, self._in_flight, self._closed = width, 0, False
         self._allowed, self._slowed_at = float(width), 0.0
         self._changed, self._tickets = threading.Condition(), count()
-        self._waiting: dict[int, tuple[str, int]] = {}  # by ticket: the machine, and the number of its ask
+        self._waiting: dict[int, _Waiting] = {}  # by ticket
         self._used: Counter[str] = Counter()  # milliseconds
         self._needed: dict[str, float] = {}  # seconds, of each one's last answer
 
     @contextmanager
-    def turn(self, machine: str, number: int, until: float | None, least_seconds: float = 0) -> Iterator[Turn]:
+    def turn(
+        self, machine: str, number: int, until: float | None, least_seconds: float = 0, is_guest: bool = False
+    ) -> Iterator[Turn]:
         """`until` is the deadline, by `time.monotonic`. Without one, as in a replay, the order changes nothing."""
         with self._changed:
-            self._waiting[ticket := next(self._tickets)] = machine, number
+            self._waiting[ticket := next(self._tickets)] = _Waiting(machine, number, is_guest)
             try:
-                if until is not None:
-                    self._changed.wait_for(lambda: self._closed, min(GATHER_SECONDS, (until - time.monotonic()) / 10))
-                left = None if until is None else until - time.monotonic() - least_seconds
-                if not self._changed.wait_for(lambda: self._closed or self._is_next(ticket), left) or self._closed:
+                self._changed.wait_for(lambda: self._closed, _gathering(until))
+                self._wait_to_be_next(ticket, until, least_seconds)
+                # The machine whose turn has just ended may be about to ask again.
+                while is_guest and self._changed.wait_for(lambda: not self._is_next(ticket), _gathering(until)):
+                    self._wait_to_be_next(ticket, until, least_seconds)
+                if self._closed:
                     raise TooLate
                 self._in_flight += 1
             finally:
                 del self._waiting[ticket]
                 self._changed.notify_all()
             began = time.monotonic()
-            turn = Turn(None if until is None else self._share_of(machine, until - began))
+            turn = Turn(None if until is None else self._share_of(machine, is_guest, until - began))
         try:
             yield turn
         finally:
@@ -80,15 +92,25 @@ class ServerQueue:
         elif began >= self._slowed_at:  # calls that were already in flight tell nothing new
             self._allowed, self._slowed_at = max(self._allowed / 2, 1), time.monotonic()
 
-    def _share_of(self, machine: str, seconds: float) -> float:
-        return min(max(seconds / 2, 1.5 * self._needed.get(machine, 0)), seconds) if self._waiting else seconds
+    def _wait_to_be_next(self, ticket: int, until: float | None, least_seconds: float) -> None:
+        left = None if until is None else until - time.monotonic() - least_seconds
+        if not self._changed.wait_for(lambda: self._closed or self._is_next(ticket), left) or self._closed:
+            raise TooLate
+
+    def _share_of(self, machine: str, is_guest: bool, seconds: float) -> float:
+        leaves_time = is_guest or not all(each.is_guest for each in self._waiting.values())
+        return min(max(seconds / 2, 1.5 * self._needed.get(machine, 0)), seconds) if leaves_time else seconds
 
     def _is_next(self, ticket: int) -> bool:
-        def place(each: int) -> tuple[int, int, int]:
-            machine, number = self._waiting[each]
-            return number, self._used[machine], each
+        def place(each: int) -> tuple[bool, int, int, int]:
+            machine, number, is_guest = self._waiting[each]
+            return is_guest, number, self._used[machine], each
 
         return self._in_flight < int(self._allowed) and ticket == min(self._waiting, key=place)
+
+
+def _gathering(until: float | None) -> float:
+    return 0 if until is None else min(GATHER_SECONDS, (until - time.monotonic()) / 10)
 
 
 class ServerQueues:

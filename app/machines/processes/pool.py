@@ -218,7 +218,8 @@ class ProcessPool:
             turn.process.send(messages.answer(None, str(error)))
             return
         seconds = None if self._patience else turn.deadline - time.monotonic() - DECIDING_SECONDS
-        ask = Ask(turn.name, question.season.hour, len(turn.calls), model, request, seconds)
+        by_guest = turn.name in question.season.guests
+        ask = Ask(turn.name, question.season.hour, len(turn.calls), model, request, seconds, by_guest)
         turn.call = self._background_calls.start(ask)
 
     def _pass_answer(self, turn: _Turn, replies: Replies) -> None:
