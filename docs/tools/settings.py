@@ -10,7 +10,6 @@ from typing import Any
 from app.installation.environment import PREFIX
 from app.installation.settings import Section
 from docs.tools import ROOT
-from docs.tools.tables import as_markdown
 
 
 @dataclass(frozen=True)
@@ -71,12 +70,12 @@ def _allowed(schema: dict[str, Any]) -> str:
 def page() -> str:
     schemas = declared()
 
-    def row(setting: Described) -> list[str]:
+    def paragraph(setting: Described) -> str:
         schema = schemas.get(setting.name, {})
         default = default_of(schema)
         example = f"Such as `{setting.example}`." if setting.example not in ("", default) else ""
-        meaning = " ".join(filter(None, (setting.meaning, _allowed(schema), example)))
-        return [f"`{setting.name}`", default and f"`{default}`", meaning]
+        sentences = setting.meaning, _allowed(schema), default and f"Default: `{default}`.", example
+        return f"**`{setting.name}`**<br>{' '.join(filter(None, sentences))}"
 
     parts = [
         "# Settings",
@@ -84,5 +83,5 @@ def page() -> str:
         "in the current folder. An unknown `LEAGUE_` setting gets a warning.",
     ]
     for group, settings in groupby(described(), lambda setting: setting.group):
-        parts += [f"## {group}", as_markdown(["setting", "default", "meaning"], map(row, settings))]
+        parts += [f"## {group}", *map(paragraph, settings)]
     return "\n\n".join(parts)

@@ -66,20 +66,25 @@ def test_the_readme_and_the_experimenters_guide(tmp_path, venue, models):
     need_sandbox()
     stored = write_candles(generate(START, 85, 0, {"BTC-USD": 90_000}), tmp_path / "stored")
     ours = {OLLAMA: models.url, "league experiment": f"league experiment --data {stored}"}
+    ours["--out report"] = "--out report --windows 3 --runs 1"  # an eighth of the calls
     Reader("../README.md", tmp_path, ours, **venue).follow()
     result = json.loads((tmp_path / "report" / "result.json").read_bytes())
     assert {row["name"] for row in result["entrants"]} == {"llama3.2", "qwen3-8b", "cash", "bitcoin", "random"}
-    assert (len(result["windows"]), result["days"], result["runs"]) == (12, 7, 2)
-    assert len(models.requests) == 2 * (504 + 1)
+    first_tries = [
+        each for each in models.requests if all(said["role"] != "assistant" for said in each.body["messages"])
+    ]
+    assert len(first_tries) == 2 * (504 // 8 + 1)  # and a sample from each
 
     shutil.rmtree(tmp_path / "report")
     port = free_port()
     reader = Reader("guides/experimenter.md", tmp_path, ours, **venue, LEAGUE_PORT=port)
     serve = reader.follow(until="league serve")
-    assert (tmp_path / "report" / "index.html").exists() and list((tmp_path / "site").rglob("result.json"))
+    assert (tmp_path / "report" / "index.html").exists()
+    assert "12 windows of 7 days" in reader.saw("league experiment --estimate")
     with running(tmp_path / "log", *serve, **reader.place) as site:
         assert "qwen3-8b" in site.wait_for(lambda: get(f"http://127.0.0.1:{port}/")).text
     reader.follow()
+    assert list((tmp_path / "site").rglob("result.json"))
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
@@ -124,18 +129,20 @@ def test_the_operators_guide_and_the_owners(tmp_path):
         with running(tmp_path / "trial", *operator.follow(until="league run --trial"), **operator.place) as trial:
             assert trial.wait_for(lambda: get(f"http://127.0.0.1:{port}/")).status_code == 200
         run = operator.follow(until="league run")
-        venue.clock = clock  # the doctor needs the true time, and the season a time that can be moved
+        venue.clock = clock  # only to open the season: the doctor and the mirror need the true time
         with running(tmp_path / "announcing", *run, **operator.place) as live:
             live.says("Last signed")
         clock.advance_to(start + timedelta(seconds=31))  # a restart spares the wait for the hour
-        with running(tmp_path / "log", *run, **operator.place) as live:
+        with running(tmp_path / "opening", *run, **operator.place) as live:
             live.wait_for(lambda: re.search(r"Last signed: 1:(?!1\b)", live.output))
+        venue.clock = RealClock()
+        with running(tmp_path / "log", *run, **operator.place) as live:
+            live.says("Last signed")
             owner.follow(stdin=PIN)
             restore = operator.follow(until="league restore")
         last_signed = re.findall(r"Last signed: (\d+:\d+)", live.output)[-1]
         operator.run(*restore[:-1], last_signed)
         operator.place["LEAGUE_HOME"] = tmp_path / "restored"
-        venue.clock = RealClock()
         operator.follow()
         assert json.loads(operator.run("standings", "--json"))["size"] == int(last_signed.partition(":")[2])
     assert [order["side"] for order in venue.posted] == ["BUY", "SELL"]

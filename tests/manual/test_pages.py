@@ -56,7 +56,7 @@ def test_the_page_of_commands_explains_every_flag(flags):
 def test_the_page_of_settings_has_every_setting_once_with_its_true_default(names):
     described, schemas = list(settings.described()), settings.declared()
     assert sorted(each.name for each in described) == sorted({*names, "FORWARDED_ALLOW_IPS"})
-    assert re.findall(r"(?m)^\| `(\w+)` \|", settings.page()) == [each.name for each in described]
+    assert re.findall(r"(?m)^\*\*`(\w+)`", settings.page()) == [each.name for each in described]
     assert [each.name for each in described if not each.meaning] == []
     defaults = {each: settings.default_of(schemas.get(each.name, {})) for each in described}
     assert [each.name for each, default in defaults.items() if default not in ("", each.example)] == []
@@ -65,7 +65,7 @@ def test_the_page_of_settings_has_every_setting_once_with_its_true_default(names
 
 def test_every_command_flag_and_setting_that_a_page_names_exists(flags, names):
     typed = re.findall(
-        r"(?m)(?:^|`|bin/|(?:admin|referee|mirror|backup) )(league [a-z][^`\n]*)", "\n".join(map(code_of, PAGES))
+        r"(?m)(?:^|`|bin/|(?:admin|referee|mirror|backup) )(league [a-z][^`&\n]*)", "\n".join(map(code_of, PAGES))
     )
     assert len(typed) > 100
     for line in typed:
