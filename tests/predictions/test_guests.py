@@ -7,17 +7,19 @@ import pytest
 
 from app.installation.home import Home
 from app.ledger.store import Store
-from app.machines.enrolment.roster import Roster
+from app.machines.enrolment.roster import Roster, enrol
+from app.machines.start import start_machines
 from app.referee.roster_reader import RosterReader
 from app.reports.careers import careers
 from app.reports.season_view import caught_up
 from app.rules.book import HOUR, Rules
-from app.rules.entries import GuestJoin, GuestLeave
+from app.rules.entries import Answer, GuestAnswer, GuestJoin, GuestLeave, Seal
 from app.rules.records import Entrant, Model
 from app.system.clock import HandClock
 from tests.support.exports import Export, encoded, export, fault_of, rows_of, verified
+from tests.support.operations import IDLE_MACHINE, write_machines
 from tests.support.predictions import peeker
-from tests.support.seasons import BTC, START, Game, Scripted, erratic, idle, wild_market
+from tests.support.seasons import BTC, START, BookMarket, Game, Scripted, erratic, idle, wild_market
 
 MARKET = wild_market(2, 4)
 GAME = Game(MARKET, {"host": peeker(MARKET)}, Rules(days=1))
@@ -97,6 +99,27 @@ def test_a_guest_comes_back_only_as_it_was_and_a_bad_folder_does_not_end_its_sta
     assert moves == [(1, "GuestJoin"), (5, "GuestLeave"), (7, "GuestJoin")]
     assert season.guests == {"new": NEW}
     verified(export(home))
+
+
+@pytest.mark.parametrize("fault", [None, "start_failed"])
+def test_a_guests_long_history_is_fetched_once_the_machines_have_answered(home, tmp_path, fault):
+    folder = write_machines(tmp_path / "machines", host=IDLE_MACHINE, new=IDLE_MACHINE)
+    with (folder / "new" / "agent.toml").open("a") as manifest:
+        manifest.write("history_hours = 5000\n")
+    hosts, everyone = (enrol([folder / name for name in names], GAME.rules) for names in (["host"], ["host", "new"]))
+    clock = HandClock(START - HOUR / 2)
+
+    class SlowVenue(BookMarket):
+        def history(self, hour, coins, count, until):
+            if count == 5000:
+                clock.advance_to(until)
+            return {} if fault and count == 5000 else super().history(hour, coins, count, until)
+
+    parts = {"market": SlowVenue(MARKET), "machines": start_machines, "next_roster": lambda: everyone}
+    GAME.live(home, START + 1.5 * HOUR, clock, plan=lambda start: GAME.plan("live", roster=hosts), **parts)
+    with Store.open(home) as store:
+        *_, answer, of_guest, seal = store.entries_of((Answer, GuestAnswer, Seal), 1)
+    assert answer.at - seal.hour < HOUR / 60 and seal.at - seal.hour >= HOUR / 20 and of_guest.fault == fault
 
 
 def test_a_full_season_takes_no_guest(home):

@@ -1,8 +1,8 @@
-"""A season's machines as processes, all asked at once from one thread, which never waits on any one of them."""
+"""A season's machines as processes, asked at once from one thread, which never waits on any one of them."""
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import msgspec
@@ -64,8 +64,27 @@ class ProcessPool:
         self._measured_at = 0.0
 
     def ask(self, question: Question) -> Replies:
-        replies, hour = Replies(), msgspec.to_builtins(question.season.hour)  # as `messages` spells it
-        self._follow_guests(question.season)
+        replies, season = Replies(), question.season
+        self._follow_guests(season)
+        # A guest's long history can take minutes to fetch, which must not come out of the machines' time.
+        later = [name for name in question.names if name in season.guests and self._may_need_long_history(name, season)]
+        self._ask(
+            replace(question, names=[n for n in question.names if n not in later]) if later else question, replies
+        )
+        for name in later:
+            if any(question.history(self._programs[name].history_candles).values()):
+                self._ask(replace(question, names=[name]), replies)
+            else:  # it would go on without one for the rest of the season
+                replies.by_machine[name] = Failed(cause="start_failed", detail="its history was not fetched in time")
+        return replies
+
+    def _may_need_long_history(self, name: str, season: Season) -> bool:
+        process = self._running.get(name)
+        goes_on = process is not None and process.last_hour == season.hour - HOUR
+        return not goes_on and self._programs[name].history_candles > HISTORY_CANDLES
+
+    def _ask(self, question: Question, replies: Replies) -> None:
+        hour = msgspec.to_builtins(question.season.hour)  # as `messages` spells it
         turns = self._open_turns(question, replies)
         waiting = turns
         try:
@@ -86,7 +105,6 @@ class ProcessPool:
                 self._manager.end(self._running.pop(turn.name))
             raise
         self._settle(turns, replies)
-        return replies
 
     def close(self) -> None:
         while self._running:
