@@ -135,7 +135,9 @@ def experiment(
     print(sentences.plan(planned), plan_table.as_text(spends := planned.spends()), sep="\n")
     if any(spend.calls and spend.most_dollars for spend in spends) and not yes:
         raise BadInput("Nothing was played or spent. Give yes=True to accept the cost.")
-    return Experiment(Report(planned, planned.play()))
+    report = Report(planned, planned.play())
+    warn(planned.runner.warnings())
+    return Experiment(report)
 
 
 def _play(name: str, contestant: Contestant, window: Window, seed: int) -> list[Entry]:

@@ -115,6 +115,8 @@ def run(
     if any(spend.calls and spend.most_dollars for spend in spends) and not agrees_to_spend(yes):
         raise BadInput("Nothing was played or spent. Add --yes to accept the cost.")
     report = Report(planned, planned.play())
+    for warning in planned.runner.warnings():
+        tell(f"warning: {printable(warning)}")
     for name, tail in planned.runner.logs().items():
         tell(f"The end of {name}'s log:\n{textwrap.indent(tail, '  | ')}")
     own_folder = folder_of(request.home) / "reports" / f"experiment-{digest(sentences.command(planned))[:10]}"

@@ -43,9 +43,9 @@ def latest_windows(
     playable = [start for start in starts if market.candles(start, [bitcoin], start)]
     if len(playable) < count:
         raise BadInput(
-            f"The candles run from {first:%Y-%m-%d} to {end:%Y-%m-%d}, which holds {len(playable)} windows of "
-            f"{rules.days} days after a week of history, and {count} were asked for. Give more data, or fewer "
-            "--windows or --days."
+            f"The candles run from {first:%Y-%m-%d} to {last:%Y-%m-%d}. Up to {end:%Y-%m-%d} that holds "
+            f"{len(playable)} windows of {rules.days} days after a week of history, and {count} were asked for. "
+            "Give more data, or fewer --windows or --days."
         )
     if after and (unseen := sum(start.date() > after.day for start in playable)) < count:
         raise BadInput(

@@ -162,8 +162,8 @@ class StudyRunner:
                     self._last_words[due[index].subject.name] = finished.last_words
 
     def entries(self, run: Run) -> list[Entry]:
-        """Of a run that has been played."""
-        return _decoded(self._saved(run))
+        """Of a run that has been played. Its troubles go into `warnings`."""
+        return self._noted(run, self._saved(run))
 
     def put_questions(self, question_jobs: Sequence[QuestionJob]) -> list[list[Outcome]]:
         calls = sum(job.calls for job in question_jobs)
@@ -218,14 +218,16 @@ class StudyRunner:
             raise CheckFailed(f"{self._file(run)} went missing during the study. Run it again: it will resume.")
         return ledger
 
-    def _read(self, run: Run) -> Played:
-        entries = _decoded(ledger := self._saved(run))
-        (facts, performances), name = read_season(entries), run.subject.name
-        faults = [entry for entry in entries if isinstance(entry, Fault)]
-        calls = tuple(call for entry in entries if isinstance(entry, Answer | Fault) for call in entry.calls)
-        if faults:
+    def _noted(self, run: Run, ledger: bytes) -> list[Entry]:
+        entries, name = [codec.decode(line) for line in ledger.split(b"\n")[:-1]], run.subject.name
+        if faults := [entry for entry in entries if isinstance(entry, Fault)]:
             self._faults.setdefault(name, []).extend(faults)
-        self._unanswered.update((name, call.error) for call in calls if call.error)
+        self._unanswered.update((name, call.error) for call in _calls_in(entries) if call.error)
+        return entries
+
+    def _read(self, run: Run) -> Played:
+        entries = self._noted(run, ledger := self._saved(run))
+        (facts, performances), name, calls = read_season(entries), run.subject.name, _calls_in(entries)
         faulty = sum(isinstance(entry, Fault | SitOut) for entry in entries)
         refusals = sum(isinstance(entry, Refusal) for entry in entries)
         return Played(run, facts, performances[name], sha256(ledger).hexdigest(), calls, faulty, refusals)
@@ -264,8 +266,8 @@ class StudyRunner:
             raise CheckFailed("The study was called off. Run it again: it will resume.")
 
 
-def _decoded(ledger: bytes) -> list[Entry]:
-    return [codec.decode(line) for line in ledger.split(b"\n")[:-1]]
+def _calls_in(entries: Sequence[Entry]) -> tuple[ModelCall, ...]:
+    return tuple(call for entry in entries if isinstance(entry, Answer | Fault) for call in entry.calls)
 
 
 def _across_servers(due: Sequence[Run] | Sequence[QuestionJob], indices: list[int]) -> list[int]:

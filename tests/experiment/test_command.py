@@ -211,7 +211,9 @@ def test_compare_pays_nothing_for_what_windows_played(fake, home, tmp_path):
 def test_a_model_that_stops_answering_is_set_apart_and_then_resumed(fake, data, home):
     fake.reply = lambda r: error(r, 402, "No credit") if r.body["model"] == "b" and calls(fake)["b"] > 3 else trade(r)
     command = *options(fake, data, home, runs=1), "--field-every", 2, "--yes"
-    result = league_json(*command)
+    done = league(*command, "--json")
+    result = json.loads(done.stdout)
+    assert re.search(r"warning: \d+ of b's asks got no answer: .*402", done.stderr)
     last = result["entrants"][-1]
     assert (last["name"], last["best_rank"], last["set_apart"]) == ("b", None, True) and last["failed_share"] == 34 / 36
     assert not any("b" in (pair["a"], pair["b"]) for pair in result["pairs"])
