@@ -113,13 +113,19 @@ def test_a_guests_long_history_is_fetched_once_the_machines_have_answered(home, 
         def history(self, hour, coins, count, until):
             if count == 5000:
                 clock.advance_to(until)
-            return {} if fault and count == 5000 else super().history(hour, coins, count, until)
+            return super().history(hour, coins, count, until)
 
-    parts = {"market": SlowVenue(MARKET), "machines": start_machines, "next_roster": lambda: everyone}
+    def next_roster():
+        if fault:  # the hour is nearly over before anyone is asked
+            clock.advance_to(clock.now() + HOUR / 20)
+        return everyone
+
+    parts = {"market": SlowVenue(MARKET), "machines": start_machines, "next_roster": next_roster}
     GAME.live(home, START + 1.5 * HOUR, clock, plan=lambda start: GAME.plan("live", roster=hosts), **parts)
     with Store.open(home) as store:
         *_, answer, of_guest, seal = store.entries_of((Answer, GuestAnswer, Seal), 1)
-    assert answer.at - seal.hour < HOUR / 60 and seal.at - seal.hour >= HOUR / 20 and of_guest.fault == fault
+    assert of_guest.fault == fault and seal.at - seal.hour >= HOUR / 20
+    assert fault or answer.at - seal.hour < HOUR / 60
 
 
 def test_a_full_season_takes_no_guest(home):

@@ -24,6 +24,8 @@ from app.system.clock import Clock, whole_second
 
 MIN_START_SECONDS = 3.0
 DECIDING_SECONDS = 10.0  # kept back from a model's time, so that the machine can still answer
+_LONG_START_SECONDS = 90  # history is fetched only until a minute before the answers are due
+_NO_TIME_FOR_HISTORY = "too little of the hour was left to fetch its history"
 _END_GRACE_SECONDS = 1.0
 _WAKE_SECONDS = 0.25  # how soon a stop is noticed
 _MEASURE_SECONDS = 0.05  # a replay's hours can be far shorter than a measurement
@@ -68,14 +70,12 @@ class ProcessPool:
         self._follow_guests(season)
         # A guest's long history can take minutes to fetch, which must not come out of the machines' time.
         later = [name for name in question.names if name in season.guests and self._may_need_long_history(name, season)]
-        self._ask(
-            replace(question, names=[n for n in question.names if n not in later]) if later else question, replies
-        )
-        for name in later:
-            if any(question.history(self._programs[name].history_candles).values()):
-                self._ask(replace(question, names=[name]), replies)
-            else:  # it would go on without one for the rest of the season
-                replies.by_machine[name] = Failed(cause="start_failed", detail="its history was not fetched in time")
+        first = replace(question, names=[name for name in question.names if name not in later]) if later else question
+        self._ask(first, replies)
+        if later and (self._patience or (question.due - self._clock.now()).total_seconds() >= _LONG_START_SECONDS):
+            self._ask(replace(question, names=later), replies)
+        else:  # started now, it would go without its history for the rest of the season
+            replies.by_machine |= dict.fromkeys(later, Failed(cause="start_failed", detail=_NO_TIME_FOR_HISTORY))
         return replies
 
     def _may_need_long_history(self, name: str, season: Season) -> bool:
