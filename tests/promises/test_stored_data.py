@@ -13,7 +13,7 @@ from app.reports.export import export_folder
 from app.rules.book import HOUR
 from app.system.clock import HandClock
 from league_verify import verify
-from tests.promises.freeze import PLAYED_UNTIL, game
+from tests.promises.freeze import PLAYED_UNTIL, game, play
 from tests.support.published import file_server
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
@@ -40,6 +40,10 @@ def test_its_files_still_verify(release, name):
     assert report.standings["attested"] == 1
 
 
+def test_its_predictions_are_scored_as_they_were(release):
+    assert verify(release / "season-1.zip").predictions == expected(release).get("predictions")
+
+
 @pytest.mark.parametrize("path", PUBLISHED, ids=lambda path: path.parent.name)
 def test_its_published_log_still_verifies(path, tmp_path):
     with zipfile.ZipFile(path) as archive:
@@ -58,7 +62,7 @@ def test_its_database_opens_whole_and_plays_on_with_its_key(release, home, tmp_p
         assert {str(number): store.fold(number).size for number in store.seasons()} == expected(release)["sizes"]
         assert list(store.lines(1)) == archive.read("ledger.jsonl").split(b"\n")[:-1]
 
-    game().live(home, PLAYED_UNTIL + 2 * HOUR, HandClock(PLAYED_UNTIL))
+    play(game(), home, PLAYED_UNTIL + 2 * HOUR, HandClock(PLAYED_UNTIL))
     with Store.open(home) as store:
         assert store.size(2) > expected(release)["sizes"]["2"]
         export_folder(store, 2, tmp_path / "later")
