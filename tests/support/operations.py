@@ -122,9 +122,9 @@ class Running:
 
 
 @contextmanager
-def running(log, *arguments, cwd=None, **settings):
+def running(log, *arguments, cwd=None, program=LEAGUE, **settings):
     with log.open("w") as file:
-        command = [*LEAGUE, *map(str, arguments)]
+        command = [*program, *map(str, arguments)]
         process = subprocess.Popen(
             command, cwd=cwd, env=environment(**settings), stdin=subprocess.DEVNULL, stdout=file, stderr=file
         )
