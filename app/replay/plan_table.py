@@ -80,4 +80,6 @@ def as_text(spends: Sequence[Spend]) -> str:
         f"({costs.THINKING_TOKENS:,} more if it thinks) and {SECONDS_A_CALL} s for each call. "
         f"The caps allow at most {in_all(spends).most_calls:,} calls."
     )
+    if len({spend.dollars is None for spend in spends}) > 1:
+        basis += " The dollars in all leave out the models with no price."
     return "\n".join([*lines, basis])

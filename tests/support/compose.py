@@ -12,6 +12,7 @@ import yaml
 from app.installation.home import Home
 from app.ledger.store import Store
 from app.rules.book import HOUR
+from app.rules.entries import Answer, Fault
 from app.system.clock import HandClock, whole_hour
 from tests.support import postgres
 from tests.support.authority import LocalAuthority
@@ -118,6 +119,7 @@ def play_an_hour(stack):
         clock.advance_to(start + timedelta(minutes=10))
         services = {name: opened.enter_context(stack.start(name)) for name in ("referee", "web", "mirror", "backup")}
         services["referee"].wait_for(lambda: store.fold(1).covered_hours == 1)
+        assert (len(list(store.entries_of(Answer, 1))), list(store.entries_of(Fault, 1))) == (5, [])
 
         site = f"http://127.0.0.1:{stack.port}"
         services["web"].wait_for(lambda: (reply := get(f"{site}/metrics")) and "league_backup_ok 1" in reply.text)
