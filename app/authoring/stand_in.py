@@ -41,6 +41,8 @@ def example(whole: dict[str, Any], random: Random) -> object:
             return fill(random.choice(choices))
         if "const" in schema:
             return schema["const"]
+        if "enum" in schema and schema.get("type") == "number":
+            return max(schema["enum"])  # ever smaller orders would be refused, through no fault of the machine's
         if "enum" in schema:
             return random.choice(schema["enum"])
         kind = random.choice(schema["type"]) if isinstance(schema.get("type"), list) else schema.get("type")

@@ -12,7 +12,6 @@ from app.system.errors import BadInput
 from tests.support.operations import Inbox, wait_for
 
 
-@pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")  # in Apprise
 def test_text_stays_text_and_secrets_stay_home(monkeypatch):
     monkeypatch.setenv("LEAGUE_MIRROR_KEY_SECRET", "hunter2hunter2")
     with Inbox() as plain, Inbox() as html:

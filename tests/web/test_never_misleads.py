@@ -182,7 +182,7 @@ def test_every_detail_that_the_league_writes_is_known():
     for path in [*(ROOT / "app/machines").rglob("*.py"), ROOT / "app/rules/decisions.py"]:
         for call in (node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call)):
             name = getattr(call.func, "id", None)
-            said = call.args[1:] if name in ("Misbehaved", "not_sent") else []
+            said = {"Misbehaved": call.args[1:], "not_sent": call.args[1:2], "_failed": call.args[2:]}.get(name, [])
             if name in ("Failed", "Malformed", "Completion"):
                 said = [word.value for word in call.keywords if word.arg in ("detail", "error")]
             written += [pattern(node) for node in said if isinstance(node, ast.Constant | ast.JoinedStr)]

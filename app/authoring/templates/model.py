@@ -22,7 +22,7 @@ class MyMachine(Machine):
 
     def describe(self, robot: Robot) -> str:
         history, hours = self.histories[robot.coin], HOURS[robot.desk]
-        position = f"holds it at {robot.gain:+.1%}" if robot.holding else "is in cash"
+        position = f"has ${robot.cash:.0f} in cash" + (f", holding it at {robot.gain:+.1%}" if robot.holding else "")
         move = history.change(hours)
         return f"{robot.id} trades {robot.coin} and {position}. {move:+.1%} in {hours} hours; RSI {history.rsi():.0f}."
 
