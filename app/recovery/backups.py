@@ -28,7 +28,7 @@ from app.installation.published_folders import BACKUP_MANIFEST, refuse_if_publis
 from app.ledger.database import REVISIONS, Database
 from app.ledger.store import Store
 from app.recovery.transfer import check_trees, copy_rows
-from app.system.disk import require_room
+from app.system.disk import require_room, share_room
 from app.system.errors import BadInput, CheckFailed
 from app.system.files import durable_file
 
@@ -81,7 +81,7 @@ def make_backup(home: Home, path: Path, now: datetime) -> Path:
     try:
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         _sweep_drafts(path.parent)
-        if path.parent.stat().st_dev == home.path.stat().st_dev:
+        if share_room(path.parent, home.path):
             require_room(path.parent, _most_bytes(home), "it")
         with (
             tempfile.TemporaryDirectory(prefix=_DRAFT, dir=path.parent) as folder,

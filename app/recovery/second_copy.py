@@ -29,6 +29,7 @@ from app.recovery.league_log import LogCopy
 from app.recovery.tail_signature import sign_tail
 from app.reports.league_log_files import LEAVES
 from app.system.background_task import BackgroundTask
+from app.system.disk import require_room, share_room
 from app.system.errors import BadInput, LeagueError
 from app.system.files import append_lines, write_durably
 
@@ -134,7 +135,9 @@ class SecondCopy:
             # Blobs before the entries that name them, and entries before what vouches for them.
             for digest in named_blobs(map(codec.decode, lines)):
                 if not (folder / "blobs" / digest).exists() and (blob := store.blob(digest, private_too=True)):
+                    self._leave_room(len(blob.data))
                     write_durably(folder / "blobs" / digest, blob.data, mode=0o600)
+            self._leave_room(sum(map(len, lines)))
             copied.ledger_bytes, copied.entries = append_lines(ledger, lines), size
             origin = self._league.origin(season)
             write_durably(folder / "pledge", sign_tail(self._league.signer, origin, size, store.root(season, size)))
@@ -143,6 +146,11 @@ class SecondCopy:
             rows = [codec.encode({"size": each.size, "note": each.note.decode()}) for each in checkpoints]
             copied.checkpoint_bytes, copied.signed = append_lines(notes, rows), checkpoints[-1].size
         self._copied[season] = copied
+
+    def _leave_room(self, needed_bytes: int) -> None:
+        """A first copy of a long league is large, and the referee needs the home's disk more."""
+        if share_room(self._folder, self._league.home.path):
+            require_room(self._folder, needed_bytes, "it")
 
     def _survey(self, season: int, ledger: Path, notes: Path, is_latest: bool) -> _Copied:
         """Compare what is there with the database, and cut off a line that a crash left half written."""

@@ -6,7 +6,9 @@ import threading
 import zipfile
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sql
@@ -27,9 +29,11 @@ from app.operations.settings import OperationSettings
 from app.recovery import backups
 from app.recovery.completeness import OutsideKnowledge as Said
 from app.recovery.restore import Request, restore
+from app.recovery.second_copy import SecondCopy
 from app.recovery.transfer import check_trees
 from app.rules.book import HOUR, Rules
 from app.system.clock import HandClock
+from app.system.disk import share_room
 from app.system.errors import BadInput, CheckFailed
 from tests.support.commands import LEAGUE, assert_refused, environment, league
 from tests.support.exports import archive_bytes
@@ -159,6 +163,28 @@ export LEAGUE_HOME="$0/home"; cp -r "$1" "$LEAGUE_HOME"; shift
 for count in $(seq 40); do "$@" backup --out "$0/$count.zip" || break; done
 ls -A "$0"; df -k --output=avail "$0" | tail -1
 """
+
+
+@pytest.mark.parametrize(("free_there", "is_shared"), [(10**10 + 4096, True), (10**11, False)])
+def test_two_devices_may_be_one_disk_as_subvolumes_are(tmp_path, monkeypatch, free_there, is_shared):
+    free = {tmp_path: 10**10, Path("/dev"): free_there}
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=free[path]))
+    assert share_room(*free) == is_shared
+
+
+def test_a_second_copy_waits_for_room_on_the_homes_disk(home, tmp_path, monkeypatch):
+    GAME.live(home, LATER)
+    usage, ledger = SimpleNamespace(total=10**11, free=10**8), tmp_path / "copy/1/ledger.jsonl"
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    with (
+        League.open(home, "live") as opened,
+        closing(SecondCopy(opened, tmp_path / "copy", patience_seconds=300)) as copy,
+    ):
+        copy.update()
+        assert "would leave under 256 MB free" in copy.problem and not ledger.exists()
+        usage.free = 10**10
+        copy.update()
+        assert copy.problem is None and ledger.exists()
 
 
 @pytest.mark.full
