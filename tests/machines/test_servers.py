@@ -235,6 +235,17 @@ def test_the_table_prices_a_model_only_at_its_own_provider_and_names_no_private_
     assert (price_table.prices(other), price_table.public_host(other), other.lacks_prices) == (None, None, True)
 
 
+def test_the_table_gives_a_days_dearest_price_for_the_service_that_is_asked_for():
+    by_the_hour = ModelEntrant(name="a", model="deepseek-reasoner", url="https://api.deepseek.com")
+    assert price_table.prices(by_the_hour, date(2025, 6, 2)) == [Decimal("0.55"), Decimal("2.19")]  # a quarter at night
+    assert price_table.prices(by_the_hour, date(2025, 9, 8)) == [Decimal("0.56"), Decimal("1.68")]
+    usual, sooner = (
+        price_table.prices(ModelEntrant(name="a", model="gpt-5", url="https://api.openai.com", extra=extra))
+        for extra in ({}, {"service_tier": "priority"})
+    )
+    assert sooner == [2 * price for price in usual]
+
+
 def test_an_address_that_names_its_account_is_not_everyones():
     shared = "api.openai.com/v1", "openrouter.ai/api/v1", "api.anthropic.com/v1", "api.groq.com/openai/v1"
     own = "acme.openai.azure.com/openai/v1", "api.cloudflare.com/client/v4/accounts/0a1b/ai/v1", "acme--m.modal.run/v1"
