@@ -361,6 +361,8 @@ def test_thinking_is_kept_wherever_a_server_puts_it(fake, assign, message, text)
         ({"cost": 0.00123}, "0.00123"),
         ({"cost": 0}, "0"),
         ({"cost": 1e-4, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.002}}, "0.0021"),
+        ({"cost": 0, "is_byok": True, "cost_details": {"upstream_inference_cost": None}}, ONE_CALL),
+        ({"cost": 0, "is_byok": True}, ONE_CALL),
         ({"cost": -1}, ONE_CALL),
         ({"cost": "free"}, ONE_CALL),
     ],
@@ -468,6 +470,47 @@ def test_a_try_that_fails_and_is_billed_counts_too(fake, assign):
     fake.reply = lambda request: Raw(billed) if len(fake.requests) == 1 else after_thinking(request, "No.", cost=0.02)
     call = ask(ProviderBroker(read_entrants)).call
     assert (call.error, call.input_tokens, call.output_tokens, call.cost) == (None, 1300, 4100, Decimal("0.07"))
+
+
+@pytest.mark.parametrize("status", [502, 400])  # tried again after a pause, and at once in another form
+@pytest.mark.parametrize(("cap", "tries"), [("0.015", 1), ("0.025", 2)])
+def test_tries_that_are_billed_stop_at_the_cap(fake, assign, tmp_path, status, cap, tries):
+    assign(daily_dollars=float(cap), max_tokens=1000)
+    fake.reply = lambda request: Raw(
+        {"error": {"code": status}, "usage": {"prompt_tokens": 50, "completion_tokens": 990}}
+    )
+    strict = SCHEMA | {"additionalProperties": False}
+    call = ask(ProviderBroker(read_entrants, journal=tmp_path), schema=strict).call
+    spent = json.loads((tmp_path / "a.json").read_bytes())
+    assert len(fake.requests) == tries
+    assert call.cost == Decimal(spent["dollars"]) == tries * Decimal("0.01")
+
+
+def test_a_try_that_is_lost_counts_on_top_of_one_that_was_billed(fake, assign):
+    assign(max_tokens=1000)
+    billed = {"error": {"code": 502}, "usage": {"prompt_tokens": 100, "completion_tokens": 900}}
+    fake.reply = lambda request: Raw(billed) if len(fake.requests) == 1 else DROP
+    assert ask(ProviderBroker(read_entrants)).call.output_tokens == 1900
+
+
+@pytest.mark.parametrize("stop", ["network_error", "content_filter: RECITATION", "sensitive", "repetition", "ERROR"])
+def test_a_reply_that_the_server_broke_off_reaches_no_machine(fake, assign, stop):
+    assign()
+    draft = '{"action": "buy", "fraction": 1}'
+    fake.reply = lambda request: Raw({"choices": [{"message": {"content": draft}, "finish_reason": stop}]})
+    assert ask(ProviderBroker(read_entrants)).text is None
+
+
+@pytest.mark.parametrize(
+    ("extra", "is_secret"),
+    [
+        ({"fallbacks": [{"api_key": "x"}]}, True),
+        ({"auth": {"accessToken": "x"}}, True),
+        ({"stop": ["key"], "top_k": 5, "monkey": 1, "minTokens": 1}, False),
+    ],
+)
+def test_a_secret_is_found_anywhere_in_a_providers_own_fields(extra, is_secret):
+    assert client.holds_secret(extra) == is_secret
 
 
 def test_thinking_counts_in_the_estimate_of_a_reply_with_no_usage(fake, assign):

@@ -48,6 +48,10 @@ def is_itself(entrant: ModelEntrant, served_by: str) -> bool:
     return any(re.fullmatch(rf"{name}(\d{{3,8}})?", served) for name in names)
 
 
+def _cost(entrant: ModelEntrant, billed: Completion) -> Decimal | None:
+    return entrant.cost(billed.input_tokens, billed.output_tokens) if billed.cost is None else billed.cost
+
+
 class ProviderBroker:
     def __init__(
         self,
@@ -114,20 +118,31 @@ class ProviderBroker:
         if cap := budget.passed(day, entrant, most_in + most_out, most_dollars):
             self._alert(ask, "spent", f"has spent today's budget of model {cap}. Raise it in {models_file()}.")
             return not_sent(ask, f"today's budget of {cap} is spent", "budget")
-        budget.charge(day, 1, most_in + most_out, most_dollars)
+        charged = most_in + most_out, most_dollars
+        budget.charge(day, 1, *charged)
+
+        def correct(billed: Completion, more_tokens: int, more_dollars: Decimal) -> None:
+            nonlocal charged
+            tokens = billed.input_tokens + billed.output_tokens + more_tokens
+            dollars = (_cost(entrant, billed) or Decimal(0)) + more_dollars
+            if (tokens, dollars) != charged:
+                budget.charge(day, 0, tokens - charged[0], dollars - charged[1])
+                charged = tokens, dollars
+
+        def affords_another(billed: Completion) -> bool:
+            correct(billed, most_in + most_out, most_dollars)
+            return not budget.passed(day, entrant, 0, Decimal(0), calls=0)
 
         client = self._clients.setdefault((ask.machine, entrant), Client(entrant))
-        completion = client.complete(ask.request, most_out, key, seconds)
-        if completion.unaccounted:
-            completion = replace(completion, input_tokens=most_in, output_tokens=most_out, estimated=True)
-        cost = completion.cost
-        cost = entrant.cost(completion.input_tokens, completion.output_tokens) if cost is None else cost
+        completion = client.complete(ask.request, most_out, key, seconds, affords_another)
+        if completion.unaccounted:  # its last try, on top of any that were billed before it
+            tokens_in, tokens_out = completion.input_tokens + most_in, completion.output_tokens + most_out
+            completion = replace(completion, input_tokens=tokens_in, output_tokens=tokens_out, estimated=True)
         if completion.truncated and (completion.reasoning or completion.error):
             self._thinkers.add(ask.machine)
-        tokens = completion.input_tokens + completion.output_tokens
-        budget.charge(day, 0, tokens - most_in - most_out, (cost or Decimal(0)) - most_dollars)
+        correct(completion, 0, Decimal(0))
         self._tell_operator(ask, entrant, completion)
-        return outcome(ask, completion, cost)
+        return outcome(ask, completion, _cost(entrant, completion))
 
     def _tell_operator(self, ask: Ask, entrant: ModelEntrant, completion: Completion) -> None:
         budget, day = self._budgets[ask.machine], ask.hour.date()

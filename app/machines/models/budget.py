@@ -43,10 +43,10 @@ class Budget:
             self._spent = Spent(day=day, served=self._spent.served if self._spent else {})
         return self._spent
 
-    def passed(self, day: date, caps: ModelEntrant, tokens: int, dollars: Decimal) -> str | None:
+    def passed(self, day: date, caps: ModelEntrant, tokens: int, dollars: Decimal, calls: int = 1) -> str | None:
         """The cap that one more call of this size could pass."""
         spent = self.on(day)
-        if spent.lost or spent.calls + 1 > caps.daily_calls:
+        if spent.lost or spent.calls + calls > caps.daily_calls:
             return "calls"
         if spent.tokens + tokens > caps.daily_tokens:
             return "tokens"

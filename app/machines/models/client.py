@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from decimal import Decimal
@@ -24,7 +24,7 @@ MAX_REASONING_CHARACTERS = 50_000
 RETRY_SECONDS = (1.0, 3.0)  # unless the provider says how long to wait
 _NO_CREDIT = re.compile(r"insufficient_quota|credit.balance|spend.limit")
 _BAD_KEY = re.compile(r"(?i)api.key.(not valid|expired|invalid)|(incorrect|invalid|valid) api.key")  # Gemini's is a 400
-_SECRET_FIELD = re.compile(r"(?i)(^|[_-])(api_?key|key|secret|password|token|authorization)$")
+_SECRET_FIELD = re.compile(r"(^|[_-]|(?<=[a-z])(?=[A-Z]))(?i:api_?key|key|secret|password|token|authorization)$")
 _NOT_A_REPLY = Completion(error="the provider's reply can't be read", unaccounted=True)
 
 
@@ -34,7 +34,15 @@ class Client:
         self._adapted = Adapted.at_first(entrant)  # as of the last call that worked
         self._asked_pause: float | None = None
 
-    def complete(self, request: Request, max_tokens: int, key: str | None, seconds: float) -> Completion:
+    def complete(
+        self,
+        request: Request,
+        max_tokens: int,
+        key: str | None,
+        seconds: float,
+        affords_another: Callable[[Completion], bool] = lambda _: True,
+    ) -> Completion:
+        """A try that fails may be billed, so `affords_another` is shown all that has been, before each new one."""
         until, adapted = time.monotonic() + seconds, self._adapted
         attempts: list[Completion] = []
 
@@ -58,7 +66,10 @@ class Client:
                 may_adapt = 400 <= status < 500 and not is_bad_key(status, words)
                 changed = adapted.after(self.entrant, call, status, words) if may_adapt else None
                 if changed is None or changed == adapted:
-                    return completion.cause == "unreachable" or status in (408, 409, 429) or status >= 500
+                    may_pass = completion.cause == "unreachable" or status in (408, 409, 429) or status >= 500
+                    return may_pass and affords_another(_billed_together(attempts))
+                if not affords_another(_billed_together(attempts)):
+                    return False
                 adapted = changed
 
         with closing(BoundedHttp(direct=self.entrant.is_local)) as http:
@@ -121,6 +132,8 @@ def _unanswered(error: NoReply, key: str | None) -> Completion:
 
 def _public(fields: Any) -> Any:
     """Release 1.1.0 published no `extra`, so that of a season in play may hold a secret."""
+    if isinstance(fields, list):
+        return [_public(each) for each in fields]
     if not isinstance(fields, dict):
         return fields
     return {name: "[secret]" if _SECRET_FIELD.search(name) else _public(value) for name, value in fields.items()}

@@ -14,7 +14,9 @@ from app.rules.money import trimmed
 
 MAX_TEXT_CHARACTERS = 200_000
 _OUT_OF_TOKENS = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
-_BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "pause_turn")
+# Servers add words of their own to these, as in "network_error" and "content_filter: RECITATION".
+_REFUSED = re.compile(r"(?i)refusal|filter|safety|sensitive|recitation|guardrail")
+_BROKEN_OFF = re.compile(r"(?i)error|abort|cancel|time_?out|repetition|insufficient|pause_turn|incomplete|malformed")
 _SMALLEST_CONTEXT = 256  # a lower count is no count of the whole prompt
 
 
@@ -87,9 +89,9 @@ def read(entrant: ModelEntrant, call: Call, data: bytes, sent_bytes: int) -> Com
 
 
 def _if_answered(completion: Completion, said: _Said, stop: str | None) -> Completion:
-    if said.refusal or stop in ("refusal", "content_filter"):
+    if said.refusal or _REFUSED.search(stop or ""):
         return _failed(completion, None, "the model refused to answer")
-    if stop in _BROKEN_OFF:
+    if _BROKEN_OFF.search(stop or ""):
         return _failed(completion, None, "the provider failed part of the way through")
     if (completion.text or "").strip():
         return completion
@@ -182,9 +184,9 @@ def _reported_cost(usage: dict[str, Any]) -> Decimal | None:
     """xAI's or OpenRouter's. With the operator's own key behind the latter, the provider bills its part apart."""
     if type(ticks := usage.get("cost_in_usd_ticks")) is int and 0 <= ticks < 10**16:
         return trimmed(Decimal(ticks).scaleb(-10))
-    details = usage.get("cost_details") if usage.get("is_byok") else None
-    upstream = (details.get("upstream_inference_cost") or 0) if isinstance(details, dict) else 0
-    amounts = usage.get("cost"), upstream
+    details = usage.get("cost_details")
+    upstream = details.get("upstream_inference_cost") if isinstance(details, dict) else None
+    amounts = usage.get("cost"), upstream if usage.get("is_byok") else 0
     if not all(
         isinstance(amount, int | float) and not isinstance(amount, bool) and 0 <= amount < 10**6 for amount in amounts
     ):
