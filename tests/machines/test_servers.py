@@ -227,6 +227,15 @@ def test_prices_cutoff_and_aliases_come_from_the_list_and_a_cost_may_be_in_ticks
     assert (bench.ask().call.cost, bench.alerts) == (Decimal("0.01585"), [])
 
 
+def test_a_price_for_every_model_never_lowers_one_that_is_known(bench):
+    bench.fake.listed = [{"id": "fake", "pricing": {"prompt": "0.000015", "completion": "0.000075"}}, {"id": "other"}]
+    free = {"input_price": 0, "output_price": 0}
+    for own, prices in (({}, (15, 75)), (free, (0, 0)), ({"model": "other"}, (0, 0))):
+        bench.enter("input_price = 0\noutput_price = 0", **own)
+        entrant = check_field(read_entrants())["a"]
+        assert (entrant.input_price, entrant.output_price) == prices
+
+
 def test_the_table_prices_a_model_only_at_its_own_provider_and_names_no_private_host():
     own, other = (
         ModelEntrant(name="a", model="gpt-4o", url=url) for url in ("https://api.openai.com", "https://x.invalid")

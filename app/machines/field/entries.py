@@ -131,9 +131,13 @@ def _entries(models: tuple[str, ...], shared: Table, tables: Tables, *, with_fol
 
 
 def _entrant(name: str, title: str, general: Table, own: Table, *, in_field: bool) -> ModelEntrant:
-    is_shared = "reasoning_effort" not in own
     entrant = ModelEntrant(
-        name=name, heading=title, in_field=in_field, effort_is_shared=is_shared, **_over(general, own)
+        name=name,
+        heading=title,
+        in_field=in_field,
+        effort_is_shared="reasoning_effort" not in own,
+        price_is_shared="input_price" in general and not own.keys() & {"input_price", "output_price"},
+        **_over(general, own),
     )
     if re.search(r":online\b", entrant.model):
         raise BadInput(f"{entrant.model} browses the web, and machines decide on closed candles. Drop the `:online`.")

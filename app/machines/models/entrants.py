@@ -72,6 +72,7 @@ class ModelEntrant(Entry, frozen=True, kw_only=True):
     in_field: bool = False  # it runs the field's program. Otherwise it plays only if a folder has its name
     heading: str = ""  # of its table in the models file, whether or not that is there yet
     effort_is_shared: bool = False  # from `[defaults]`, and so meant only for the models that think
+    price_is_shared: bool = False  # from `[defaults]`, and so perhaps meant for a cheaper model
     listed: Listed = Listed()
 
     @property

@@ -118,8 +118,10 @@ def with_listing(entrant: ModelEntrant) -> ModelEntrant:
     entrant = msgspec.structs.replace(
         entrant, listed=listed, cutoff=entrant.cutoff or _date(row.get("knowledge_cutoff"))
     )
-    if entrant.input_price is None and (prices := _prices(row) or price_table.prices(entrant)):
-        return msgspec.structs.replace(entrant, input_price=prices[0], output_price=prices[1])
+    has_own_price = entrant.input_price is not None and not entrant.price_is_shared
+    if not has_own_price and (prices := _prices(row) or price_table.prices(entrant)):
+        price_in, price_out = max(prices[0], entrant.input_price or 0), max(prices[1], entrant.output_price or 0)
+        return msgspec.structs.replace(entrant, input_price=price_in, output_price=price_out)
     return entrant
 
 
