@@ -303,4 +303,13 @@ def test_a_refresh_never_mixes_two_languages(browser, moments):
         page.context.new_page().goto(url + "/rules?lang=es")
         page.evaluate("dispatchEvent(new Event('online'))")
         page.wait_for_selector("h2:has-text('Clasificación')")
-        assert page.get_attribute("html", "lang") == "es" and "DIARIO" in page.inner_text(".masthead")
+        assert page.get_attribute("html", "lang") == "es" and "Diario" in page.inner_text(".masthead")
+
+
+@pytest.mark.parametrize("language", ["en", "es"])
+def test_the_sections_fit_one_row_on_a_phone(browser, moments, language):
+    moment = moments["playing"]
+    with served(moment.home, moment.clock) as url, visit(browser, locale=language) as page:
+        page.goto(url + "/rules")
+        page.evaluate("document.fonts.ready")
+        assert len({link.bounding_box()["y"] for link in page.locator(".masthead nav a").all()}) == 1
