@@ -21,6 +21,8 @@ _WORDS = {
     "leader": "{name} is right about {subject} {rate}% of the time ({low} to {high}).",
     "ahead": "It is shown to be better at that than every other machine.",
     "tied": "On that it can't yet be told apart from {names}.",
+    "level_with_rule": "It is not shown to beat a simple rule of thumb.",
+    "behind_rule": "A simple rule of thumb does better.",
     "beats_coin": "{name} is now shown to beat a coin toss on {subject}: right {rate}% of the time ({low} to {high}).",
     "under_coin": "{name} is now shown to be worse than a coin toss on {subject}: right {rate}% ({low} to {high}).",
     "beats_rule": "{name} is now shown to beat the rule of thumb on {subject}.",
@@ -74,6 +76,9 @@ def _about_question(table: QuestionTable, question: Question, language: str) -> 
         sentences.append(say("tied", language, names=_listed(tied, language)))
     elif best.worst_rank == 1 < len(table.machines):
         sentences.append(say("ahead", language))
+    # Three in four sounds like skill, though a rule of one line can get as much.
+    if best.against_rule != "better":
+        sentences.append(say("behind_rule" if best.against_rule == "worse" else "level_with_rule", language))
     return " ".join(sentences)
 
 

@@ -68,6 +68,7 @@ def test_the_api_gives_the_commands_table(client, home_in_play):
 
 def test_a_career_page_has_its_seasons_and_its_sentence(client):
     assert "Right about the size of the swing 100% of the time" in Page(client.get("/machines/seer")).text
+    assert "Rank Season Value" in Page(client.get("/machines/seer")).text  # side by side, they read as "1 846,18"
     guest = Page(client.get("/machines/late.1"))
     assert "<b>m</b>" in guest.text and "Season 1" in guest.text and "guest" in guest.text
     assert client.get("/machines/nobody").status_code == 404

@@ -101,6 +101,20 @@ def test_the_sentences_lead_with_what_is_shown_and_name_ties():
     )
 
 
+@pytest.mark.parametrize(
+    ("verdict", "ending"),
+    [
+        ("better", "than every other machine."),
+        ("not_shown", "than every other machine. It is not shown to beat a simple rule of thumb."),
+        ("worse", "than every other machine. A simple rule of thumb does better."),
+    ],
+)
+def test_the_headline_says_when_its_leader_is_not_ahead_of_the_rule_of_thumb(verdict, ending):
+    table = table_of(scoreboard({"a": peeker(MARKET), "b": idle}).tallies())
+    rows = tuple(replace(row, against_rule=verdict) for row in table.wider.machines)
+    assert words.headline(replace(table, wider=replace(table.wider, machines=rows)))[0].endswith(ending)
+
+
 def test_each_model_is_said_once_to_remember_a_replay_or_not():
     cutoffs = {"old": "2024-06-01", "new": "2025-06-01", "vague": None}
     entrants = [Entrant(name=name, model=Model(provider="p", name=name, cutoff=day)) for name, day in cutoffs.items()]
