@@ -10,6 +10,7 @@ from app.machines.launch import log_path, log_tail
 from app.machines.models import costs, journal
 from app.replay.recipe import Replay
 from app.replay.saved_answers import files_of
+from app.reports.labels import SCRIPTED_LABEL, demo_labels
 from app.reports.readability import unreadable_share
 from app.rules.entries import Answer, Fault
 from app.rules.money import cents
@@ -39,6 +40,8 @@ def tell_faults(league: League, season: Season, tell: Tell) -> None:
 
 def tell_spending(store: Store, season: Season, tell: Tell) -> None:
     if not any(machine.model_calls for machine in season.machines.values()):
+        return
+    if SCRIPTED_LABEL in demo_labels(season.opening):  # it costs nothing, and rambles on purpose
         return
     for name, spent in costs.spending(store, season.opening.season).items():
         profit = season.machines[name].value - season.rules.stake

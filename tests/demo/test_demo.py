@@ -27,11 +27,12 @@ def test_planted_candles_could_be_real_ones():
     assert len(candles) > 4 * 2160 and [candle for candle in candles if candle_problem(candle)] == []
 
 
-def test_the_stand_in_trades_calls_no_model_and_is_labelled_with_the_prices(home, tmp_path, monkeypatch):
+def test_the_stand_in_trades_calls_no_model_and_is_labelled_with_the_prices(home, tmp_path, monkeypatch, capsys):
     (tmp_path / "models.toml").write_text("not even TOML")
     monkeypatch.setenv("LEAGUE_MODELS_FILE", str(tmp_path / "models.toml"))
     season = played(home, 5)
     assert season.opening.mode == "synthetic" and season.machines["committee"].model_calls == 121  # one is a second try
+    assert "committee" not in capsys.readouterr().out  # no bill, and no warning of what was staged
     with Store.open(home) as store:
         fills = [fill for fill in store.entries_of(kinds.Fill, 1) if fill.machine == "committee" and not fill.forced]
         export_folder(store, 1, tmp_path / "export")
