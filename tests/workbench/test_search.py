@@ -1,4 +1,5 @@
 import inspect
+import json
 import math
 import tomllib
 from itertools import combinations
@@ -256,7 +257,9 @@ def test_workers_a_cluster_and_the_sandbox_agree(tmp_path, options):
     PLANTED.to_parquet(tmp_path / "data" / "BTC_USDT-1h.parquet")
     common = "--data", tmp_path / "data", "--start", "2025-01-01", "--days", 10, "--home", options["home"]
     assert_refused(league("lab", "sweep", folder, *common, "--param", "x=1"), "no parameter 'x'")
-    found = league_json("lab", "sweep", folder, *common, "--param", "enter=0:30:30", "--param", "hold=30", "--save")
+    done = league("lab", "sweep", folder, *common, "--param", "enter=0:30:30", "--param", "hold=30", "--save", "--json")
+    assert done.returncode == 0 and f"agent.toml: enter={alone.best['enter']}" in done.stderr
+    found = json.loads(done.stdout)
     assert [each["total_return"] for each in found["variants"]] == list(alone.variants.total_return)
     assert (found["trials"], tomllib.loads((folder / "agent.toml").read_text())["parameters"]) == (2, alone.best)
     assert league_json("lab", "compare", folder, *common, "--param", "enter=30")["verdict"] == "first_better"

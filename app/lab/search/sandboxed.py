@@ -11,7 +11,7 @@ from app.lab.periods import Window
 from app.lab.report import Report, settings_of
 from app.lab.runner import StudyRunner, folder_of
 from app.lab.search import trials
-from app.lab.search.variants import Trial, Values
+from app.lab.search.variants import Trial, Values, spelt
 from app.lab.studies import compare, sweep
 from app.machines.enrolment import parameters
 from app.machines.enrolment.variants import declared_by, with_values
@@ -42,7 +42,10 @@ def search(
     )
     found = sweep.search(variants, windows, play, count)
     if save:
-        trials.save_values(folder, found.to_keep(defaults))
+        trials.save_values(folder, kept := found.to_keep(defaults))
+        runner.tell(
+            f"Saved in {folder}'s agent.toml: {spelt(kept)}." if kept else "No value is best, so none is saved."
+        )
     return sweep.report(subject.name, found, _label(subject, windows), settings_of([subject], windows, runner.seed))
 
 
