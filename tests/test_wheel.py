@@ -19,6 +19,7 @@ from app import __version__
 from app.system.clock import RealClock
 from tests.support.commands import OFFLINE, ROOT
 from tests.support.fake_coinbase import FakeCoinbase, generated_around
+from tests.support.fake_models import FakeModels, any_answer
 from tests.support.postgres import free_port
 from tests.support.seasons import wild_market, write_candles
 from tests.support.users import IS_ROOT, NOBODY, as_user, python_of
@@ -105,6 +106,16 @@ def wait_for(site, process, path, words):
     pytest.fail(f"{path} never said {words!r}")
 
 
+def run_an_experiment(league):
+    write_candles(wild_market(1, 10, volatility=0.01), league.folder / "más velas")
+    with FakeModels(any_answer) as models:
+        field = ("--field", "uno", "--field-url", models.url)
+        league.run("experiment", *field, "--data", "más velas", "--windows", 3, "--days", 1, "--runs", 1, "--out", "ñ")
+    result = json.loads((league.folder / "ñ" / "result.json").read_bytes())
+    assert {row["name"] for row in result["entrants"]} == {"uno", "cash", "bitcoin", "random"} and models.requests
+    assert "<svg" in (league.folder / "ñ" / "index.html").read_text("utf-8")
+
+
 def use_as_a_stranger(league):
     assert league.run("--version") == f"league {__version__}\n"
 
@@ -117,6 +128,7 @@ def use_as_a_stranger(league):
     league.run("evidence")
     assert list(league.venv.glob("lib/*/site-packages/app/lab/report.html"))
     assert list(league.venv.glob("lib/*/site-packages/league_lab/py.typed"))
+    run_an_experiment(league)
     league.run("agent", "new", "mine")
     league.run("agent", "pack", "mine")
     assert league.python(WORKBENCH) == "['mine'] True 2\n"

@@ -6,18 +6,16 @@ import shutil
 import tomllib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from random import Random
 
 import pytest
 
-from app.authoring.stand_in import example
 from app.market.synthetic import generate
 from app.rules.book import DAY, HOUR
 from app.system.clock import HandClock, RealClock, whole_hour
 from tests.support.commands import assert_refused, league
 from tests.support.fake_account import FakeAccount
 from tests.support.fake_coinbase import FakeCoinbase, generated_around
-from tests.support.fake_models import FakeModels
+from tests.support.fake_models import FakeModels, any_answer
 from tests.support.house import HOUSE
 from tests.support.log_site import LogSite, steady_game
 from tests.support.machines import need_sandbox
@@ -41,9 +39,6 @@ def venue():
 
 @pytest.fixture
 def models():
-    def any_answer(request):
-        return json.dumps(example(request.body["response_format"]["json_schema"]["schema"], Random(request.prompt)))
-
     with FakeModels(any_answer) as fake:
         yield fake
 

@@ -5,7 +5,9 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from random import Random
 
+from app.authoring.stand_in import example
 from app.machines.field.entries import read_entrants
 from app.machines.models.entrants import models_of
 
@@ -42,6 +44,11 @@ HANG, TRICKLE, DROP = object(), object(), object()
 
 def assigned_models():
     return models_of(read_entrants())
+
+
+def any_answer(request):
+    """One that fits the schema that was asked for."""
+    return json.dumps(example(request.body["response_format"]["json_schema"]["schema"], Random(request.prompt)))
 
 
 def completion(request, text, *, stop=None, refusal=None):
