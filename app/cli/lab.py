@@ -184,7 +184,8 @@ class Replaying:
         return report
 
     def _approve(self, entrants: Entrants, spends: list[Spend]) -> None:
-        tell(plan_table.as_text(spends))
+        if spends or self.estimate:
+            tell(plan_table.as_text(spends))
         if self.estimate:
             if self.as_json:
                 print_json({"model_calls": spends})

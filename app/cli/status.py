@@ -10,6 +10,7 @@ from app.installation.liveness import BackupLiveness, Liveness, RefereeLiveness,
 from app.reports.status import LastHour, Status, StatusReader
 from app.system.clock import iso
 from app.system.errors import BadInput, CheckFailed
+from app.system.text import counted
 
 app = command()
 
@@ -76,7 +77,7 @@ def _lines(report: Status) -> Iterator[tuple[str, str]]:
         )
         yield "Next", f"{what} at {iso(coming.at)}, {when}"
     if report.coverage is not None:
-        yield "Coverage", f"{report.coverage:.1%}; {_counted(report.hours_lost, 'hour')} lost{_to_spare(report)}"
+        yield "Coverage", f"{report.coverage:.1%}; {counted(report.hours_lost, 'hour')} lost{_to_spare(report)}"
     yield "Referee", _referee(report)
     if report.referee and report.referee.has_second_copy:
         problem = report.referee.second_copy_problem
@@ -92,7 +93,7 @@ def _lines(report: Status) -> Iterator[tuple[str, str]]:
 
 def _witnesses(report: WitnessReport) -> Iterator[tuple[str, str]]:
     working = f"{report.listed - len(report.problems)} of {report.listed} answering"
-    yield "Witnesses", f"{working}; {report.seals_unwitnessed} of {_counted(report.seals, 'seal')} went unwitnessed"
+    yield "Witnesses", f"{working}; {report.seals_unwitnessed} of {counted(report.seals, 'seal')} went unwitnessed"
     if report.paused:
         yield "", f"PAUSED: {report.paused}"
     for name, problem in report.problems.items():
@@ -100,11 +101,11 @@ def _witnesses(report: WitnessReport) -> Iterator[tuple[str, str]]:
 
 
 def _last_hour(hour: LastHour) -> str:
-    played = _counted(hour.decisions, "decision") + (", time-stamped" if hour.stamped else "")
+    played = counted(hour.decisions, "decision") + (", time-stamped" if hour.stamped else "")
     parts = [f"a gap ({_GAPS[hour.gap]})" if hour.gap else played]
-    parts.append(_counted(hour.fills, "fill") if hour.quotes_sought else "the fills were missed")
+    parts.append(counted(hour.fills, "fill") if hour.quotes_sought else "the fills were missed")
     rare = {"expired order": hour.expiries, "brake": hour.brakes, "death": hour.deaths, "birth": hour.births}
-    parts += [_counted(count, what) for what, count in rare.items() if count]
+    parts += [counted(count, what) for what, count in rare.items() if count]
     parts += [f"{what}: {', '.join(who)}" for what, who in (("faults", hour.faults), ("sat out", hour.sat_out)) if who]
     return "; ".join(parts)
 
@@ -125,10 +126,6 @@ def _referee(report: Status) -> str:
         return f"in trouble: {liveness.problem}" if liveness.problem else f"running since {iso(liveness.started_at)}"
     what = "stopped" if liveness.stopped else "last heard"
     return f"NOT RUNNING; {what} at {iso(liveness.at)}. {liveness.problem or ''}".strip()
-
-
-def _counted(count: int, what: str) -> str:
-    return f"{count} {what}{'' if count == 1 else 's'}"
 
 
 def _span(span: timedelta) -> str:

@@ -15,6 +15,7 @@ from app.experiment.leaderboard import Leaderboard
 from app.experiment.sentences import points
 from app.experiment.tables import QUESTION_TITLES
 from app.rules.records import QUESTIONS
+from app.system.text import counted
 
 MOST_ROWS = 60
 _WIDTH, _MARGIN, _ROW, _LINE, _PIXELS = 360, 12, 36, 16, 4  # a phone's width; the PNG is four times that
@@ -139,7 +140,7 @@ def figures(board: Leaderboard, days: int) -> Iterator[Figure]:
         if not row.set_apart
     ]
     note = f"Bars are 95% intervals, and grey ones are baselines. {practice}"
-    yield Figure("returns", f"Mean return over {days} days after fees, in percent", note, bars, 0)
+    yield Figure("returns", f"Mean return over {counted(days, 'day')} after fees, in percent", note, bars, 0)
 
     entrants = {row.name for row in board.ranked}
     # Those between entrants first, and then each against a baseline.
@@ -149,7 +150,7 @@ def figures(board: Leaderboard, days: int) -> Iterator[Figure]:
     ]
     note = f"A lead is shown, in blue, only if its whole bar is clear of 0. The bars allow for all pairs. {practice}"
     if bars:
-        yield Figure("pairs", f"Who is ahead, in points of return over {days} days", note, bars, 0)
+        yield Figure("pairs", f"Who is ahead, in points of return over {counted(days, 'day')}", note, bars, 0)
 
     for question in reversed(QUESTIONS) if board.predictions.has_answers else ():
         table = board.predictions.of(question)

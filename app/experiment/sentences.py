@@ -18,7 +18,7 @@ from app.predictions import words
 from app.rules.book import DAY
 from app.rules.money import plain, trimmed
 from app.system.clock import iso
-from app.system.text import printable
+from app.system.text import counted, printable
 
 _BASELINES = {CASH: "keeping the cash", BITCOIN: "holding Bitcoin", RANDOM: "trading at random"}
 
@@ -42,7 +42,7 @@ def model_name(entrant: ModelEntrant) -> str:
 def plan(design: Design) -> str:
     request, (first, *_, last) = design.request, design.windows
     return (
-        f"{request.windows} windows of {request.days} days, from {first.start:%Y-%m-%d} to "
+        f"{request.windows} windows of {counted(request.days, 'day')}, from {first.start:%Y-%m-%d} to "
         f"{last.start + request.days * DAY:%Y-%m-%d}, each played {_times(request.runs)} by {_listed(design.names)}. "
         f"They can show a difference of roughly {100 * design.smallest_difference:.1f} points of return a window."
     )
@@ -57,7 +57,7 @@ def _about_returns(board: Leaderboard, days: int) -> Iterator[str]:
     if not board.ranked:
         return
     best, *others = board.ranked
-    made = f"{points(best.after_fees.value)}% a window of {days} days, after fees ({span(best.after_fees)})"
+    made = f"{points(best.after_fees.value)}% a window of {counted(days, 'day')}, after fees ({span(best.after_fees)})"
     beaten = [row for row in others if board.pair(best.name, row.name).verdict != "not_shown"]
     level = [row for row in others if row not in beaten]
     if not others:
@@ -127,8 +127,9 @@ def methods(design: Design, board: Leaderboard) -> str:
     request, rules, (first, *_, last) = design.request, design.windows[0].rules, design.windows
     coins = _listed(design.coins)
     return (
-        f"Each entrant played {request.windows} windows of {request.days} days, from {first.start:%Y-%m-%d} to "
-        f"{last.start + request.days * DAY:%Y-%m-%d}, {_times(request.runs)} each, on hourly candles of {coins}, "
+        f"Each entrant played {request.windows} windows of {counted(request.days, 'day')}, "
+        f"from {first.start:%Y-%m-%d} to {last.start + request.days * DAY:%Y-%m-%d}, "
+        f"{_times(request.runs)} each, on hourly candles of {coins}, "
         f"under the rules of the AI Trading League {__version__}. It began each with ${rules.stake} of practice "
         f"money, traded ten minutes after each candle closed, and paid {plain(trimmed(100 * rules.fee))}% of each "
         "fill. Runs differ in their seed, and a model is asked afresh in each. A return before fees has the fees "

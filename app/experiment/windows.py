@@ -14,6 +14,7 @@ from app.rules.book import DAY, HOUR, Rules
 from app.rules.series import HOUR_SECONDS
 from app.system.clock import iso
 from app.system.errors import BadInput
+from app.system.text import counted
 
 LEAST_WINDOWS = 3
 _LEAST_HISTORY = 7 * DAY
@@ -41,15 +42,16 @@ def latest_windows(
     end = end or last.replace(hour=0)
     starts = [end - length * back for back in range(1, max((end - first - _LEAST_HISTORY) // length, 0) + 1)]
     playable = [start for start in starts if market.candles(start, [bitcoin], start)]
+    days = counted(rules.days, "day")
     if len(playable) < count:
         raise BadInput(
             f"The candles run from {first:%Y-%m-%d} to {last:%Y-%m-%d}. Up to {end:%Y-%m-%d} that holds "
-            f"{len(playable)} windows of {rules.days} days after a week of history, and {count} were asked for. "
+            f"{len(playable)} windows of {days} after a week of history, and {count} were asked for. "
             "Give more data, or fewer --windows or --days."
         )
     if after and (unseen := sum(start.date() > after.day for start in playable)) < count:
         raise BadInput(
-            f"{after.model} was trained up to {after.day}, and only {unseen} windows of {rules.days} days come after "
+            f"{after.model} was trained up to {after.day}, and only {unseen} windows of {days} come after "
             f"that, of the {count} asked for. Ask for fewer --windows or --days, or add --before-cutoffs to play "
             "prices that a model could remember."
         )

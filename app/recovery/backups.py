@@ -34,7 +34,7 @@ from app.system.files import durable_file
 
 FORMAT = 1
 JOURNAL = "mirror/journal.jsonl"
-KEPT = ("keys", "archives", JOURNAL, "roster", "roster.json", "schedule.json")
+KEPT = ("keys", "archives", JOURNAL, "roster", "roster.json", "schedule.json", "reports")
 """What a backup takes from the home. Not the mirror's PIN and phones: an old copy would revive revoked ones."""
 
 _DATABASE = "league.sqlite3"

@@ -9,3 +9,7 @@ def printable(text: str, instead: str = "\ufffd") -> str:
 def excerpt(text: str, limit: int = 200) -> str:
     """Its start, to quote within a line."""
     return printable(text[:limit], " ")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

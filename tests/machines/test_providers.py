@@ -247,6 +247,15 @@ def test_a_call_is_charged_before_it_is_made(fake, assign, tmp_path):
     assert ask(ProviderBroker(read_entrants, journal=tmp_path)).text == "today's budget of calls is spent"
 
 
+def test_a_call_that_is_turned_away_by_a_rate_limit_uses_none_of_the_days_calls(fake, assign):
+    assign(daily_calls=1)
+    broker, usual = ProviderBroker(read_entrants), fake.reply
+    fake.reply = lambda request: error(request, 429, "Slow down")
+    assert all("429" in ask(broker).error for _ in range(2))
+    fake.reply = usual
+    assert [ask(broker).error for _ in range(2)] == [None, "today's budget of calls is spent"]
+
+
 def test_a_damaged_budget_counts_as_spent_for_that_day(assign, tmp_path):
     assign()
     (tmp_path / "a.json").write_text("{")

@@ -65,8 +65,8 @@ def test_a_backup_holds_the_league_but_neither_the_record_nor_the_owners_access(
     machine = write_machines(tmp_path / "agents") / "idle"
     (machine / "agent.py").chmod(0o755)
     next_roster.add(any_home, None, machine)
-    for name in ("archives/season-0.zip", "mirror/journal.jsonl", "mirror/access.json", "cache/x"):
-        (any_home.path / name).parent.mkdir(exist_ok=True)
+    for name in ("archives/season-0.zip", "mirror/journal.jsonl", "mirror/access.json", "cache/x", "reports/r/a"):
+        (any_home.path / name).parent.mkdir(parents=True, exist_ok=True)
         (any_home.path / name).write_text("{}\n")
 
     path = backups.make_backup(any_home, tmp_path / backups.name_for(LATER), LATER)
@@ -75,11 +75,11 @@ def test_a_backup_holds_the_league_but_neither_the_record_nor_the_owners_access(
         assert json.loads(archive.read("backup.json"))["secret"] is True
         assert sorted(archive.namelist()) == [
             *("SECRET.txt", "archives/season-0.zip", "backup.json", "keys/live.pem", "league.sqlite3"),
-            *("mirror/journal.jsonl", "roster/idle/agent.py", "roster/idle/agent.toml"),
+            *("mirror/journal.jsonl", "reports/r/a", "roster/idle/agent.py", "roster/idle/agent.toml"),
         ]
     new = Home(tmp_path / "new")
     outcome = restore(new, Request(backup=path, outside=Said(stopped_by=LATER)), LATER)
-    assert rows(new) == rows(any_home)
+    assert rows(new) == rows(any_home) and (new.path / "reports/r/a").read_text() == "{}\n"
     assert new.key_file("live").stat().st_mode & 0o777 == 0o600
     assert snapshot.take(new.path / "roster" / "idle").hash == snapshot.take(machine).hash
     assert Files.of(new).restored.exists() and "mirror starts halted" in outcome.warnings[0]

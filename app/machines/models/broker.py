@@ -141,6 +141,8 @@ class ProviderBroker:
         if completion.truncated and (completion.reasoning or completion.error):
             self._thinkers.add(ask.machine)
         correct(completion, 0, Decimal(0))
+        if completion.cause == "rate" and not any(charged):  # waiting out a rate limit must not use up the day's calls
+            budget.charge(day, -1, 0, Decimal(0))
         self._tell_operator(ask, entrant, completion)
         return outcome(ask, completion, _cost(entrant, completion))
 
