@@ -29,7 +29,7 @@ from tests.support.watched import at
 NOW = datetime(2025, 1, 3, tzinfo=UTC)
 PLAY = """
 import pathlib, sys, app.ledger.database
-from app.installation.home import Home
+from app.home import Home
 from tests.support.log_site import steady_game
 from tests.support.watched import at
 assert app.ledger.database.REVISIONS == ("0001",)

@@ -118,10 +118,10 @@ def test_an_interrupted_command_resumes(typed, tmp_path, stop):
         (tmp_path / "models.toml").write_text(fake.entry("a"))
         (tmp_path / "live.env").write_text("LEAGUE_DATABASE_URL=postgresql://127.0.0.1:1/never\n")
         settings = {"LEAGUE_MODELS_FILE": tmp_path / "models.toml", "LEAGUE_ENV_FILE": tmp_path / "live.env"}
-        arguments = ["lab", "repeat", "--start", "2025-01-01", "--runs", "3", "--workers", "2", *typed]
+        arguments = ["lab", "repeat", "--start", "2025-01-01", "--runs", "3", "--workers", "3", *typed]
         with subprocess.Popen([*LEAGUE, *arguments], env=environment(**settings)) as first:
             try:
-                wait_until(lambda: len(fake.requests) == 1 + 22 or first.poll() is not None, 400)
+                wait_until(lambda: len(fake.requests) == 1 + 33 or first.poll() is not None, 400)
                 first.send_signal(stop)
                 if stop == signal.SIGINT:
                     wait_until(lambda: not any((tmp_path / "home" / "lab").glob("running-*")))
@@ -131,10 +131,10 @@ def test_an_interrupted_command_resumes(typed, tmp_path, stop):
                         wait_until(lambda path=path: is_free(path))
             finally:
                 release.set()
-        assert first.returncode == (130 if stop == signal.SIGINT else -stop) and len(fake.requests) == 1 + 22
+        assert first.returncode == (130 if stop == signal.SIGINT else -stop) and len(fake.requests) == 1 + 33
         found = league_json(*arguments, "--workers", 1, "--out", tmp_path / "out", **settings)
-    # Only a kill loses anything: the call that each worker had under way.
-    assert len(fake.requests) == 2 + 72 + 2 * (stop == signal.SIGKILL)  # each start makes a sample call
+    # Only a kill loses anything: the call that each run had under way.
+    assert len(fake.requests) == 2 + 72 + 3 * (stop == signal.SIGKILL)  # each start makes a sample call
     assert found == json.loads((tmp_path / "out" / "repeat.json").read_text())
     assert found["machines"][0]["repeatable"] and "Replay on" in (tmp_path / "out" / "repeat.html").read_text()
 

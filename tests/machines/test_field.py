@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from decimal import Decimal
+from functools import partial
 
 import msgspec
 import pytest
@@ -347,7 +348,11 @@ def test_a_slow_replay_tells_of_each_call(fake, replay, monkeypatch):
 @pytest.mark.full
 def test_ctrl_c_waits_for_no_sample(fake):
     fake.reply = lambda request: HANG
-    with subprocess.Popen([*LEAGUE, "field", "check"], env=environment()) as checking:
-        wait_until(lambda: fake.requests)
-        checking.send_signal(signal.SIGINT)
-        assert checking.wait(100) == 130
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen([*LEAGUE, "field", "check"], env=environment(), preexec_fn=as_in_a_terminal) as checking:
+        try:
+            wait_until(lambda: fake.requests)
+            checking.send_signal(signal.SIGINT)
+            assert checking.wait(100) == 130
+        finally:
+            checking.kill()

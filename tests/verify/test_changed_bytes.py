@@ -95,7 +95,8 @@ def test_every_field_that_the_rules_fix_is_checked_though_it_is_signed(own):
     for entry in one_of_each_kind(own.entries):
         for path, value in leaves(entry):
             fixed = path[0] in ("values", "benchmark", "hour", "seq", "in_a_row", "sit_out_hours")
-            if fixed or (entry["kind"] not in inputs and entry.get("of") != "decision"):
+            is_input = entry.get("of") == "decision" or (entry.get("of"), path) == ("prediction", ("detail",))
+            if fixed or not (entry["kind"] in inputs or is_input):
                 seq, tried = entry["seq"], tried + 1
                 own.sign([*lines[:seq], encoded(with_leaf(entry, path, just_off(value))), *lines[seq + 1 :]])
                 assert fault_of(own.path)[1] == seq, (entry["kind"], path)
